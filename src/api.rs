@@ -1,0 +1,61 @@
+//! The JSON contract: an operation's name and input go in, and exactly one kind of answer comes out.
+
+use crate::cluster::{Halt, Lookup, Need};
+use crate::error::{Error, quoted};
+use crate::json;
+use serde::{Deserialize, Serialize};
+
+/// The largest input that [`call`] reads. Twice that still fits in a wasm memory beside its views.
+pub const MAX_INPUT_BYTES: usize = 1 << 30;
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Answer<T> {
+    Ok(T),
+    Needs(Vec<Need>),
+    Error(Error),
+}
+
+impl<T> From<Lookup<T>> for Answer<T> {
+    fn from(result: Lookup<T>) -> Self {
+        match result.map_err(Halt::tidy) {
+            Ok(value) => Self::Ok(value),
+            Err(Halt::Needs(needs)) => Self::Needs(needs),
+            Err(Halt::Error(error)) => Self::Error(error),
+        }
+    }
+}
+
+fn run<'a, Input: Deserialize<'a>, Output: Serialize>(
+    text: &'a str,
+    operation: fn(&Input) -> Lookup<Output>,
+) -> String {
+    json::write(&Answer::from(json::read(text).map_err(Halt::from).and_then(|input| operation(&input))))
+}
+
+fn refusal(error: Error) -> String {
+    json::write(&Answer::<()>::Error(error))
+}
+
+/// Answers one call. The same input always gives the same bytes.
+pub fn call(operation: &[u8], input: &[u8]) -> String {
+    if input.len() > MAX_INPUT_BYTES {
+        return refusal(Error::new(format!("the input has {} bytes; the limit is {MAX_INPUT_BYTES}", input.len())));
+    }
+    let text = match json::utf8(input) {
+        Ok(text) => text,
+        Err(error) => return refusal(error),
+    };
+    match operation {
+        b"admit" => run(text, crate::admit::admit),
+        b"reconcile" => run(text, crate::reconcile::reconcile),
+        b"scale" => run(text, crate::owners::scale),
+        other => {
+            let known = "admit, reconcile, scale, order, rollout, drain, lint and simulate";
+            refusal(Error::new(format!(
+                "{} is not an operation; they are {known}",
+                quoted(&String::from_utf8_lossy(other))
+            )))
+        }
+    }
+}

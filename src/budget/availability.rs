@@ -1,0 +1,171 @@
+//! Whether a pod counts as available: running, ready, and not in the middle of an update.
+
+use crate::error::Error;
+use crate::json::{self, Raw, Text};
+use crate::objects::{ContainerStatus, Phase, Pod};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+const UNAVAILABLE_LABEL_PREFIX: &str = "unavailable-pod.kruise.io/";
+const GRACE: &str = "apps.kruise.io/inplace-update-grace";
+const STATE: &str = "apps.kruise.io/inplace-update-state";
+const RUNTIME_META: &str = "apps.kruise.io/runtime-containers-meta";
+const SIDECAR_STATE: &str = "kruise.io/sidecarset-inplace-update-state";
+const SIDECAR_SETS: &str = "kruise.io/sidecarset-injected-list";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unavailable {
+    Terminating,
+    Finished,
+    NotRunning,
+    NotReady,
+    Labelled,
+    UpdatingInPlace,
+    UpdatingSidecar,
+    OtherDigest,
+}
+
+impl Unavailable {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Terminating => "terminating",
+            Self::Finished => "finished",
+            Self::NotRunning => "not running",
+            Self::NotReady => "not ready",
+            Self::Labelled => "labelled unavailable",
+            Self::UpdatingInPlace => "being updated in place",
+            Self::UpdatingSidecar => "having a sidecar updated",
+            Self::OtherDigest => "running another digest than its spec pins",
+        }
+    }
+}
+
+/// Why the pod is unavailable, or `None` if it is available.
+pub fn unavailability(pod: &Pod<'_>) -> Result<Option<Unavailable>, Error> {
+    Ok(Some(if pod.is_terminating() {
+        Unavailable::Terminating
+    } else if pod.is_finished() {
+        Unavailable::Finished
+    } else if pod.status.phase != Phase::Running {
+        Unavailable::NotRunning
+    } else if !pod.is_ready() {
+        Unavailable::NotReady
+    } else if pod.metadata.labels.iter().any(|(key, _)| key.starts_with(UNAVAILABLE_LABEL_PREFIX)) {
+        Unavailable::Labelled
+    } else if is_updating_in_place(pod) {
+        Unavailable::UpdatingInPlace
+    } else if is_updating_sidecar(pod)? {
+        Unavailable::UpdatingSidecar
+    } else if runs_other_digest(pod) {
+        Unavailable::OtherDigest
+    } else {
+        return Ok(None);
+    }))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct UpdateState<'a> {
+    #[serde(borrow)]
+    last_container_statuses: BTreeMap<Text<'a>, ContainerStatus<'a>>,
+    update_env_from_metadata: bool,
+    next_container_images: BTreeMap<Text<'a>, Raw<'a>>,
+    next_container_ref_metadata: BTreeMap<Text<'a>, Raw<'a>>,
+    next_container_resources: BTreeMap<Text<'a>, Raw<'a>>,
+}
+
+/// Early releases of Kruise wrote these annotations without their prefix.
+fn with_or_without_prefix<'p>(pod: &'p Pod<'_>, key: &str) -> Option<&'p str> {
+    pod.annotation(key).or_else(|| pod.annotation(key.strip_prefix("apps.kruise.io/")?))
+}
+
+/// An annotation that cannot be read is no evidence of an update, so the pod stays protected.
+pub fn is_updating_in_place(pod: &Pod<'_>) -> bool {
+    if with_or_without_prefix(pod, GRACE).is_some() {
+        return true;
+    }
+    let Some(Ok(state)) = with_or_without_prefix(pod, STATE).map(json::read::<UpdateState<'_>>) else { return false };
+    let has_next_batch = !(state.next_container_images.is_empty()
+        && state.next_container_ref_metadata.is_empty()
+        && state.next_container_resources.is_empty());
+    has_next_batch
+        || (state.update_env_from_metadata && awaits_runtime_report(pod))
+        || state.last_container_statuses.iter().any(|(name, before)| {
+            pod.container_status(name).is_none_or(|status| still_runs_old_image(pod, status, before))
+        })
+}
+
+/// Whether kruise-daemon has yet to report the containers that are running now.
+fn awaits_runtime_report(pod: &Pod<'_>) -> bool {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Report<'a> {
+        #[serde(borrow)]
+        containers: Vec<ContainerStatus<'a>>,
+    }
+    let Some(report) = pod.annotation(RUNTIME_META) else { return true };
+    json::read::<Report<'_>>(report).is_ok_and(|report| {
+        pod.spec.containers.iter().any(|container| {
+            let reported = report.containers.iter().find(|reported| reported.name == container.name);
+            reported.zip(pod.container_status(&container.name)).is_none_or(|(a, b)| a.container_id != b.container_id)
+        })
+    })
+}
+
+fn still_runs_old_image(pod: &Pod<'_>, status: &ContainerStatus<'_>, before: &ContainerStatus<'_>) -> bool {
+    fn untagged(image: &str) -> &str {
+        image.strip_suffix(":latest").unwrap_or(image)
+    }
+    let wanted = pod.container(&status.name).map_or("", |container| &container.image);
+    status.image_id == before.image_id && untagged(&status.image) != untagged(wanted)
+}
+
+fn is_updating_sidecar(pod: &Pod<'_>) -> Result<bool, Error> {
+    let states = pod.annotation(SIDECAR_STATE).map(json::read::<BTreeMap<Text<'_>, UpdateState<'_>>>);
+    let Some(Ok(states)) = states else { return Ok(false) };
+    let is_injected = |set: &str| pod.annotation(SIDECAR_SETS).is_some_and(|sets| sets.split(',').any(|s| s == set));
+    let before =
+        states.iter().filter(|(set, _)| is_injected(set)).flat_map(|(_, state)| &state.last_container_statuses);
+    for (name, before) in before {
+        let is_old = pod.container_status(name).is_some_and(|status| still_runs_old_image(pod, status, before));
+        if is_old && is_sidecar(pod, name)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn is_sidecar(pod: &Pod<'_>, name: &str) -> Result<bool, Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Spec {
+        containers: Vec<Named>,
+    }
+    /// A container, or one of its variables.
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Named {
+        name: String,
+        value: String,
+        env: Vec<Named>,
+    }
+    let Spec { containers } = pod.spec_view()?;
+    let mut variables = containers.iter().filter(|container| container.name == name).flat_map(|found| &found.env);
+    Ok(variables.any(|variable| variable.name == "IS_INJECTED" && variable.value == "true"))
+}
+
+/// The repository and digest of `repository[:tag]@digest`.
+fn pinned(image: &str) -> Option<(&str, &str)> {
+    let (name, digest) = image.split_once('@')?;
+    let repository = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(name, _)| name);
+    Some((repository, digest))
+}
+
+fn runs_other_digest(pod: &Pod<'_>) -> bool {
+    pod.spec.containers.iter().any(|container| {
+        let Some(wanted) = pinned(&container.image) else { return false };
+        let running = pod.container_status(&container.name).map_or("", |status| &status.image_id);
+        let running = pinned(running.split_once("://").map_or(running, |(_, rest)| rest));
+        running.is_some_and(|running| running.0 == wanted.0 && running.1 != wanted.1)
+    })
+}

@@ -1,0 +1,21 @@
+//! PodUnavailableBudgets: how many of a workload's pods may be down at once.
+
+mod admit;
+mod availability;
+mod census;
+mod disruption;
+mod ledger;
+pub mod native;
+mod spec;
+mod status;
+mod turns;
+mod validate;
+
+pub use admit::{admit, has_selector_for, waived};
+pub use availability::{Unavailable, is_updating_in_place, unavailability};
+pub use census::Census;
+pub use disruption::{Disruption, Operation, classify_update};
+pub use ledger::{Ledger, Verdict};
+pub use spec::{Budget, Limit, Scope, is_native};
+pub use status::BudgetStatus;
+pub use validate::{faults, judge_write};

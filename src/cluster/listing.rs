@@ -1,0 +1,116 @@
+//! A list slot, kept in an order that does not depend on how it arrived.
+
+use crate::objects::{Object, Origin};
+use serde::{Deserialize, Deserializer};
+use std::cmp::Reverse;
+
+/// Objects sorted by namespace, name, kind and group, with one copy of each.
+#[derive(Debug, Clone)]
+pub struct Listing<T>(Vec<T>);
+
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de: 'a, 'a, Spec, Status> Deserialize<'de> for Listing<Object<'a, Spec, Status>>
+where
+    Object<'a, Spec, Status>: Deserialize<'de>,
+{
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let objects = Vec::<Object<'a, Spec, Status>>::deserialize(deserializer)?;
+        match objects.iter().position(|object| object.name().is_empty()) {
+            Some(index) => Err(crate::json::missing(&format!("[{index}].metadata.name"))),
+            None => Ok(Self(objects)),
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey<'k> {
+    identity: [&'k str; 4],
+    newest_first: Reverse<(usize, &'k str)>,
+    text: &'k str,
+    index: usize,
+}
+
+/// The indices to keep, in order. Of two copies of an object the newer stays, so that no pod counts twice.
+fn arrangement(mut keys: Vec<SortKey<'_>>) -> Vec<usize> {
+    keys.sort_unstable();
+    keys.dedup_by(|a, b| a.identity == b.identity);
+    keys.into_iter().map(|key| key.index).collect()
+}
+
+impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
+    /// Records where each object stood in the input, and sorts them.
+    pub(super) fn settle(&mut self, field: &'static str) {
+        for (index, object) in (0..).zip(&mut self.0) {
+            object.origin = Origin { field, index: Some(index) };
+        }
+        self.sort();
+    }
+
+    pub(super) fn extend(&mut self, mut objects: Vec<Object<'a, Spec, Status>>) {
+        objects.append(&mut self.0);
+        self.0 = objects;
+        self.sort();
+    }
+
+    fn sort(&mut self) {
+        // The API server lists in this order already.
+        if self.0.is_sorted_by(|a, b| (a.namespace(), a.name()) < (b.namespace(), b.name())) {
+            return;
+        }
+        let keys = self.0.iter().enumerate().map(|(index, object)| {
+            let version = object.metadata.resource_version.as_str();
+            let is_pod = object.kind == "Pod";
+            SortKey {
+                identity: [object.namespace(), object.name(), if is_pod { "" } else { &object.kind }, object.group()],
+                newest_first: Reverse((version.len(), version)),
+                text: object.text,
+                index,
+            }
+        });
+        let order = arrangement(keys.collect());
+        // In place, since a second copy of a large slot would double its memory.
+        let mut destination = vec![usize::MAX; self.0.len()];
+        for (position, index) in order.iter().enumerate() {
+            if let Some(slot) = destination.get_mut(*index) {
+                *slot = position;
+            }
+        }
+        for index in 0..destination.len() {
+            while let Some(&target) = destination.get(index).filter(|&&to| to != index && to != usize::MAX) {
+                self.0.swap(index, target);
+                destination.swap(index, target);
+            }
+        }
+        self.0.truncate(order.len());
+    }
+
+    pub fn all(&self) -> &[Object<'a, Spec, Status>] {
+        &self.0
+    }
+
+    /// The objects of one namespace, or with `None` of every one.
+    pub fn within(&self, namespace: Option<&str>) -> &[Object<'a, Spec, Status>] {
+        let Some(namespace) = namespace else { return &self.0 };
+        let start = self.0.partition_point(|object| object.namespace() < namespace);
+        let end = self.0.partition_point(|object| object.namespace() <= namespace);
+        self.0.get(start..end).unwrap_or_default()
+    }
+
+    /// The objects, of any kind, that have this name.
+    pub fn named(&self, namespace: &str, name: &str) -> &[Object<'a, Spec, Status>] {
+        let start = self.0.partition_point(|object| (object.namespace(), object.name()) < (namespace, name));
+        let rest = self.0.get(start..).unwrap_or_default();
+        let count = rest.iter().take_while(|object| object.name() == name && object.namespace() == namespace).count();
+        rest.get(..count).unwrap_or_default()
+    }
+
+    /// For simulations. Names and namespaces must stay as they are.
+    pub(crate) fn all_mut(&mut self) -> &mut [Object<'a, Spec, Status>] {
+        &mut self.0
+    }
+}

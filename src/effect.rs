@@ -1,0 +1,64 @@
+//! The writes that a host must make.
+
+use crate::budget::BudgetStatus;
+use crate::objects::{Object, Pod};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(tag = "action", rename_all = "camelCase")]
+pub enum Effect {
+    /// Replace the status, on condition of `target.resourceVersion`.
+    SetStatus { target: Target, status: Status },
+    /// Merge these annotations and labels; a null removes its key.
+    Annotate {
+        target: Target,
+        annotations: BTreeMap<String, Option<String>>,
+        #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
+        labels: BTreeMap<String, Option<String>>,
+    },
+    /// Delete, on condition of `target.uid`.
+    Delete { target: Target },
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged)]
+pub enum Status {
+    Budget(BudgetStatus),
+    Disruption(crate::budget::native::DisruptionStatus),
+    Spread(crate::spread::SpreadStatus),
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty", default)]
+    pub uid: String,
+    #[serde(skip_serializing_if = "String::is_empty", default)]
+    pub resource_version: String,
+}
+
+impl Target {
+    pub fn of<Spec, Status>(object: &Object<'_, Spec, Status>) -> Self {
+        Self {
+            api_version: object.api_version.to_string(),
+            kind: object.kind.to_string(),
+            namespace: object.namespace().into(),
+            name: object.name().into(),
+            uid: object.metadata.uid.to_string(),
+            resource_version: object.metadata.resource_version.to_string(),
+        }
+    }
+
+    /// Pods in a typed list carry no kind.
+    pub fn pod(pod: &Pod<'_>) -> Self {
+        Self { api_version: "v1".into(), kind: "Pod".into(), ..Self::of(pod) }
+    }
+}

@@ -1,0 +1,392 @@
+//! The serde deserializer over [`scan`].
+
+use super::MAX_DEPTH;
+use super::scan::{self, Stop};
+use super::text::SPANNED;
+use crate::error::{Error, quoted};
+use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer};
+use serde::de::{self, DeserializeSeed, Visitor};
+use std::borrow::Cow;
+use std::fmt;
+
+/// What the items of all lists and maps may take up. Millions of `{}` would otherwise exhaust wasm's memory.
+const MAX_HELD_BYTES: usize = 512 << 20;
+
+/// An [`Error`] that is one word wide, so that results stay in registers.
+#[derive(Debug)]
+pub struct Fault(pub Box<Error>);
+
+impl Fault {
+    #[cold]
+    fn new(message: String) -> Self {
+        Self(Box::new(Error::new(message)))
+    }
+
+    #[cold]
+    fn under(self, parent: &str) -> Self {
+        Self(Box::new(self.0.under(parent)))
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Fault {}
+
+impl de::Error for Fault {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(message.to_string())
+    }
+
+    fn invalid_type(_: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        Self::new(format!("expected {expected}"))
+    }
+
+    fn invalid_value(_: de::Unexpected<'_>, _: &dyn de::Expected) -> Self {
+        Self::new("the number is out of range".into())
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self::new("this field is required".into()).under(field)
+    }
+
+    fn unknown_variant(word: &str, known: &'static [&'static str]) -> Self {
+        Self::new(format!("{} is not one of {}", quoted(word), known.join(", ")))
+    }
+
+    fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
+        // No struct is without fields, so an empty list is `json::missing`, whose path is not static.
+        if known.is_empty() {
+            return Self::missing_field("").under(field);
+        }
+        Self::new(format!("unknown field; the fields are {}", known.join(", "))).under(field)
+    }
+}
+
+pub struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    room: usize,
+    held: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let at = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+        Self { text, at, room: MAX_DEPTH, held: 0 }
+    }
+
+    pub fn finish(&mut self) -> Result<(), Fault> {
+        self.peek();
+        if self.at < self.text.len() { Err(self.fault(Stop::Malformed(self.at))) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn fault(&self, stop: Stop) -> Fault {
+        let (Stop::Malformed(at) | Stop::TooDeep(at)) = stop;
+        let before = self.text.as_bytes().get(..at).unwrap_or(self.text.as_bytes());
+        let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        let column = before.iter().rev().take_while(|&&byte| byte != b'\n').count() + 1;
+        let what = match (stop, self.text.get(at..).and_then(|rest| rest.chars().next())) {
+            (Stop::TooDeep(_), _) => format!("JSON nested more than {MAX_DEPTH} deep"),
+            (_, Some(found)) => format!("malformed JSON: unexpected `{}`", found.escape_default()),
+            (_, None) => "malformed JSON: the input ends early".into(),
+        };
+        Fault::new(format!("{what} at line {line}, column {column}"))
+    }
+
+    #[cold]
+    fn mismatch(&mut self, expected: &str) -> Fault {
+        let found = match self.peek() {
+            b'"' => "a string",
+            b'{' => "an object",
+            b'[' => "a list",
+            b't' | b'f' => "a boolean",
+            b'n' => "null",
+            _ => "a number",
+        };
+        self.skip().err().unwrap_or_else(|| Fault::new(format!("expected {expected}, found {found}")))
+    }
+
+    #[inline(always)]
+    fn peek(&mut self) -> u8 {
+        let (next, at) = scan::token(self.text.as_bytes(), self.at);
+        self.at = at;
+        next
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, end: Result<usize, Stop>) -> Result<(), Fault> {
+        self.at = end.map_err(|stop| self.fault(stop))?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn since(&self, start: usize) -> &'a str {
+        self.text.get(start..self.at).unwrap_or_default()
+    }
+
+    #[inline(never)]
+    fn skip(&mut self) -> Result<(), Fault> {
+        self.advance(scan::value_end(self.text.as_bytes(), self.at, self.room))
+    }
+
+    #[inline(always)]
+    fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
+        if self.peek() != b'"' {
+            return Err(self.mismatch("a string"));
+        }
+        let end = scan::plain_run(self.text.as_bytes(), self.at + 1);
+        if scan::byte(self.text.as_bytes(), end) != b'"' {
+            return self.escaped_string().map(Cow::Owned);
+        }
+        let plain = self.text.get(self.at + 1..end).unwrap_or_default();
+        self.at = end + 1;
+        Ok(Cow::Borrowed(plain))
+    }
+
+    #[inline(never)]
+    fn string_value(&mut self) -> Result<Cow<'a, str>, Fault> {
+        self.string()
+    }
+
+    #[inline(never)]
+    fn escaped_string(&mut self) -> Result<String, Fault> {
+        let start = self.at;
+        self.skip()?;
+        serde_json::from_str(self.since(start)).map_err(|_| Fault::new("a string holds half a surrogate pair".into()))
+    }
+
+    fn number(&mut self) -> Result<&'a str, Fault> {
+        let start = self.at;
+        self.advance(scan::number_end(self.text.as_bytes(), start))?;
+        Ok(self.since(start))
+    }
+
+    #[inline(never)]
+    fn integer(&mut self) -> Result<i64, Fault> {
+        if !matches!(self.peek(), b'-' | b'0'..=b'9') {
+            return Err(self.mismatch("a whole number"));
+        }
+        let digits = self.number()?;
+        digits.parse().map_err(|_| Fault::new(format!("{} is not a whole number in range", quoted(digits))))
+    }
+
+    #[inline(never)]
+    fn open(&mut self, bracket: u8) -> Result<(), Fault> {
+        if self.peek() != bracket {
+            return Err(self.mismatch(if bracket == b'{' { "an object" } else { "a list" }));
+        }
+        self.room = self.room.checked_sub(1).ok_or_else(|| self.fault(Stop::TooDeep(self.at)))?;
+        self.at += 1;
+        Ok(())
+    }
+
+    /// Moves to the next item of an open list or object; false once it is closed.
+    #[inline(always)]
+    fn more(&mut self, close: u8, first: bool) -> Result<bool, Fault> {
+        match self.peek() {
+            next if next == close => {
+                self.at += 1;
+                self.room += 1;
+                return Ok(false);
+            }
+            _ if first => {}
+            b',' => self.at += 1,
+            _ => return Err(self.fault(Stop::Malformed(self.at))),
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.held += bytes;
+        if self.held > MAX_HELD_BYTES { Err(Fault::new("the input has too many items".into())) } else { Ok(()) }
+    }
+}
+
+struct Items<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    count: usize,
+}
+
+impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
+    type Error = Fault;
+
+    fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>, Fault> {
+        if !self.reader.more(b']', self.count == 0)? {
+            return Ok(None);
+        }
+        self.reader.hold(size_of::<T::Value>())?;
+        self.count += 1;
+        seed.deserialize(&mut *self.reader).map(Some).map_err(|fault| fault.under(&format!("[{}]", self.count - 1)))
+    }
+}
+
+struct Entries<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    key: Cow<'a, str>,
+    first: bool,
+    is_struct: bool,
+}
+
+impl Entries<'_, '_> {
+    /// Reads the next key into `self.key`. One copy of this serves every view.
+    #[inline(never)]
+    fn advance(&mut self) -> Result<bool, Fault> {
+        let reader = &mut *self.reader;
+        while reader.more(b'}', std::mem::take(&mut self.first))? {
+            if reader.peek() != b'"' {
+                return Err(reader.fault(Stop::Malformed(reader.at)));
+            }
+            self.key = reader.string()?;
+            reader.advance(scan::past(reader.text.as_bytes(), reader.at, b':'))?;
+            if !self.is_struct {
+                reader.hold(size_of::<(String, String)>())?;
+                return Ok(true);
+            }
+            if reader.peek() != b'n' {
+                return Ok(true);
+            }
+            reader.skip()?;
+        }
+        Ok(false)
+    }
+}
+
+impl<'a> de::MapAccess<'a> for Entries<'_, 'a> {
+    type Error = Fault;
+
+    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
+        if !self.advance()? {
+            return Ok(None);
+        }
+        match self.key {
+            Cow::Borrowed(key) => seed.deserialize(BorrowedStrDeserializer::new(key)).map(Some),
+            Cow::Owned(_) => seed.deserialize(CowStrDeserializer::new(self.key.clone())).map(Some),
+        }
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Fault> {
+        seed.deserialize(&mut *self.reader).map_err(|fault| fault.under(&self.key))
+    }
+}
+
+/// Yields a value, and then the text that it was read from.
+struct ValueThenText<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    start: usize,
+}
+
+impl<'a> de::MapAccess<'a> for ValueThenText<'_, 'a> {
+    type Error = Fault;
+
+    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
+        seed.deserialize(&mut *self.reader).map(Some)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Fault> {
+        seed.deserialize(BorrowedStrDeserializer::new(self.reader.since(self.start)))
+    }
+}
+
+macro_rules! forward {
+    ($to:ident: $($method:ident)*) => {$(
+        fn $method<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+            self.$to(visitor)
+        }
+    )*};
+}
+
+impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
+    type Error = Fault;
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.peek() {
+            b'"' => self.deserialize_str(visitor),
+            b'{' => self.deserialize_map(visitor),
+            b'[' => self.deserialize_seq(visitor),
+            b't' | b'f' => self.deserialize_bool(visitor),
+            b'n' => self.deserialize_ignored_any(visitor),
+            _ => {
+                let digits = self.number()?;
+                match (digits.parse(), digits.parse()) {
+                    (Ok(whole), _) => visitor.visit_i64(whole),
+                    (_, Ok(large)) => visitor.visit_u64(large),
+                    _ => match serde_json::from_str(digits) {
+                        Ok(fraction) => visitor.visit_f64(fraction),
+                        Err(_) => Err(Fault::new(format!("{} is out of range", quoted(digits)))),
+                    },
+                }
+            }
+        }
+    }
+
+    fn deserialize_bool<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let first = self.peek();
+        if !matches!(first, b't' | b'f') {
+            return Err(self.mismatch("true or false"));
+        }
+        self.skip()?;
+        visitor.visit_bool(first == b't')
+    }
+
+    fn deserialize_i64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_i64(self.integer()?)
+    }
+
+    fn deserialize_str<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.string_value()? {
+            Cow::Borrowed(text) => visitor.visit_borrowed_str(text),
+            Cow::Owned(text) => visitor.visit_string(text),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if self.peek() != b'n' {
+            return visitor.visit_some(self);
+        }
+        self.skip()?;
+        visitor.visit_none()
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'a>>(self, name: &'static str, visitor: V) -> Result<V::Value, Fault> {
+        if name != SPANNED {
+            return visitor.visit_newtype_struct(self);
+        }
+        self.peek();
+        visitor.visit_map(ValueThenText { start: self.at, reader: self })
+    }
+
+    fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.open(b'[')?;
+        visitor.visit_seq(Items { reader: self, count: 0 })
+    }
+
+    fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.open(b'{')?;
+        visitor.visit_map(Entries { reader: self, key: Cow::Borrowed(""), first: true, is_struct: false })
+    }
+
+    fn deserialize_struct<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
+        self.open(b'{')?;
+        visitor.visit_map(Entries { reader: self, key: Cow::Borrowed(""), first: true, is_struct: true })
+    }
+
+    fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_enum(CowStrDeserializer::new(self.string_value()?))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.skip()?;
+        visitor.visit_unit()
+    }
+
+    forward!(deserialize_i64: deserialize_i8 deserialize_i16 deserialize_i32);
+    forward!(deserialize_i64: deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
+    forward!(deserialize_str: deserialize_string deserialize_char deserialize_identifier);
+    serde::forward_to_deserialize_any!(<V: Visitor<'a>> f32 f64 bytes byte_buf unit unit_struct tuple tuple_struct);
+}

@@ -1,0 +1,25 @@
+//! Kubernetes pod-safety rules as pure functions: no I/O, no clock, no randomness.
+//!
+//! [`call`] is the whole JSON contract. Hosts that hold objects already can fill a [`cluster::Cluster`] and call
+//! an operation directly.
+
+pub mod admit;
+mod api;
+pub mod budget;
+pub mod cluster;
+pub mod decision;
+pub mod effect;
+mod error;
+mod hash;
+pub mod json;
+pub mod objects;
+pub mod owners;
+pub mod patch;
+pub mod protection;
+pub mod reconcile;
+pub mod request;
+pub mod settings;
+pub mod spread;
+
+pub use api::{Answer, MAX_INPUT_BYTES, call};
+pub use error::{Error, quoted};

@@ -1,0 +1,81 @@
+//! Labels and annotations.
+
+use crate::error::quoted;
+use crate::json::Text;
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use std::fmt;
+
+/// A small map of strings. Scanning a handful of entries beats building a table for each pod.
+#[derive(Debug, Clone, Default)]
+pub struct StringMap<'a>(Vec<(Text<'a>, Text<'a>)>);
+
+impl<'a> StringMap<'a> {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().rev().find(|(name, _)| *name == key).map(|(_, value)| value.as_str())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    pub fn set(&mut self, key: impl Into<Text<'a>>, value: impl Into<Text<'a>>) {
+        let key = key.into();
+        self.remove(&key);
+        self.0.push((key, value.into()));
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.0.retain(|(name, _)| *name != key);
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for StringMap<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Pairs;
+        impl<'de> Visitor<'de> for Pairs {
+            type Value = StringMap<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object of strings")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+                let mut pairs = Vec::with_capacity(6);
+                while let Some((key, value)) = entries.next_entry::<Text<'de>, Option<Text<'de>>>()? {
+                    pairs.push((key, value.unwrap_or_default()));
+                }
+                Ok(StringMap(pairs))
+            }
+        }
+        deserializer.deserialize_map(Pairs)
+    }
+}
+
+fn is_word(text: &str, longest: usize, inner: impl Fn(u8) -> bool) -> bool {
+    let bytes = text.as_bytes();
+    bytes.len() <= longest
+        && bytes.first().is_some_and(u8::is_ascii_alphanumeric)
+        && bytes.last().is_some_and(u8::is_ascii_alphanumeric)
+        && bytes.iter().all(|&byte| inner(byte))
+}
+
+fn is_label_word(text: &str) -> bool {
+    is_word(text, 63, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
+}
+
+fn is_domain(text: &str) -> bool {
+    let inner = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    text.len() <= 253 && text.split('.').all(|part| is_word(part, 253, inner))
+}
+
+pub fn label_key_fault(key: &str) -> Option<String> {
+    let valid = match key.split_once('/') {
+        Some((prefix, name)) => is_domain(prefix) && is_label_word(name),
+        None => is_label_word(key),
+    };
+    (!valid).then(|| format!("{} is not a valid label key", quoted(key)))
+}
+
+pub fn label_value_fault(value: &str) -> Option<String> {
+    (!value.is_empty() && !is_label_word(value)).then(|| format!("{} is not a valid label value", quoted(value)))
+}

@@ -1,0 +1,110 @@
+//! The part of a pod that is read for every pod.
+
+use super::{Object, Time};
+use crate::json::Text;
+use serde::Deserialize;
+
+pub type Pod<'a> = Object<'a, PodSpec<'a>, PodStatus<'a>>;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodSpec<'a> {
+    #[serde(borrow)]
+    pub node_name: Text<'a>,
+    pub containers: Vec<Container<'a>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Container<'a> {
+    #[serde(borrow)]
+    pub name: Text<'a>,
+    pub image: Text<'a>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodStatus<'a> {
+    pub phase: Phase,
+    #[serde(borrow)]
+    pub conditions: Vec<Condition<'a>>,
+    pub container_statuses: Vec<ContainerStatus<'a>>,
+    pub init_container_statuses: Vec<ContainerStatus<'a>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub enum Phase {
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Unknown,
+    #[default]
+    #[serde(rename = "")]
+    Unset,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition<'a> {
+    #[serde(borrow, rename = "type")]
+    pub kind: Text<'a>,
+    pub status: Text<'a>,
+    pub reason: Text<'a>,
+    /// Left as text, since few rules read it.
+    pub last_transition_time: Text<'a>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ContainerStatus<'a> {
+    #[serde(borrow)]
+    pub name: Text<'a>,
+    pub image: Text<'a>,
+    #[serde(rename = "imageID")]
+    pub image_id: Text<'a>,
+    #[serde(rename = "containerID")]
+    pub container_id: Text<'a>,
+    pub restart_count: i32,
+}
+
+impl Condition<'_> {
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+
+    pub fn since(&self) -> Option<Time> {
+        Time::parse(&self.last_transition_time)
+    }
+}
+
+impl<'a> Pod<'a> {
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    pub fn is_active(&self) -> bool {
+        !self.is_terminating() && !self.is_finished()
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<&Condition<'a>> {
+        self.status.conditions.iter().find(|condition| condition.kind == kind)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.condition("Ready").is_some_and(Condition::is_true)
+    }
+
+    pub fn container(&self, name: &str) -> Option<&Container<'a>> {
+        self.spec.containers.iter().find(|container| container.name == name)
+    }
+
+    pub fn container_status(&self, name: &str) -> Option<&ContainerStatus<'a>> {
+        self.status.container_statuses.iter().find(|status| status.name == name)
+    }
+
+    /// Like [`Object::title`], for the pods of a typed list, which carry no kind.
+    pub fn pod_title(&self) -> String {
+        super::title("pod", self.namespace(), self.name())
+    }
+}

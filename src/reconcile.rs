@@ -1,0 +1,129 @@
+//! The `reconcile` operation: every status as it should be, and the writes that make it so.
+
+use crate::budget::native::{DisruptionBudget, DisruptionLedger};
+use crate::budget::{Budget, Ledger, Scope, is_native};
+use crate::cluster::{Cluster, Halt, Lookup, all, both};
+use crate::effect::{Effect, Status, Target};
+use crate::objects::{Object, Time};
+use crate::owners::Population;
+use crate::settings::{Rule, Settings};
+use crate::spread::{self, Books, Spread};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct ReconcileInput<'a> {
+    #[serde(borrow, default)]
+    pub context: Cluster<'a>,
+    #[serde(default)]
+    pub settings: Settings,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Reconciliation {
+    pub budgets: Vec<ObjectStatus>,
+    pub spreads: Vec<ObjectStatus>,
+    pub effects: Vec<Effect>,
+    /// When the clock alone changes this answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recheck_at: Option<Time>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct ObjectStatus {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub status: Status,
+}
+
+pub fn reconcile(ReconcileInput { context, settings }: &ReconcileInput<'_>) -> Lookup<Reconciliation> {
+    reconcile_cluster(context, settings)
+}
+
+pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Reconciliation> {
+    let budgets = if settings.applies(Rule::Budget) { cluster.budgets(None) } else { Ok(&[][..]) };
+    let spreads = if settings.applies(Rule::Spread) { cluster.spreads(None) } else { Ok(&[][..]) };
+    let (budgets, spreads) = both(budgets, spreads)?;
+    let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
+    namespaces.sort_unstable();
+    namespaces.dedup();
+
+    // A list is asked for once, so at the widest scope that any namespace requires.
+    let scope = match namespaces[..] {
+        [] => return Ok(Reconciliation::default()),
+        [only] => Some(only),
+        _ => None,
+    };
+    let selects = |budget: &Object<'_>| !is_native(budget) && Scope::read(budget).is_ok_and(|s| s.target_ref.is_none());
+    let lacks_workloads = cluster.workloads(scope).err().filter(|_| budgets.iter().any(selects));
+    if let Some(lacking) = cluster.pods(scope).err().into_iter().chain(lacks_workloads).reduce(Halt::and) {
+        return Err(lacking);
+    }
+
+    let mut result = Reconciliation::default();
+    all(namespaces.into_iter().map(|namespace| {
+        let population = Population::of(cluster, namespace)?;
+        let here = |all: &'_ [Object<'_>]| {
+            all.partition_point(|one| one.namespace() < namespace)
+                ..all.partition_point(|one| one.namespace() <= namespace)
+        };
+        let (budgets, spreads) = (budgets.get(here(budgets)), spreads.get(here(spreads)));
+        let budgets = all(budgets.into_iter().flatten().map(|budget| result.add_budget(budget, &population)));
+        let spreads = spreads.into_iter().flatten().filter(|spread| !spread.is_terminating());
+        both(budgets, all(spreads.map(|spread| result.add_spread(spread, &population, settings))))
+    }))?;
+    if settings.read_only {
+        result.effects.clear();
+    }
+    Ok(result)
+}
+
+impl Reconciliation {
+    fn report(
+        &mut self,
+        object: &Object<'_>,
+        status: Status,
+        has_changed: bool,
+        recheck_at: Option<Time>,
+    ) -> ObjectStatus {
+        if has_changed {
+            self.effects.push(Effect::SetStatus { target: Target::of(object), status: status.clone() });
+        }
+        self.recheck_at = Time::earliest(self.recheck_at, recheck_at);
+        ObjectStatus {
+            kind: object.kind.to_string(),
+            namespace: object.namespace().into(),
+            name: object.name().into(),
+            status,
+        }
+    }
+
+    fn add_budget(&mut self, object: &Object<'_>, population: &Population<'_>) -> Lookup<()> {
+        let report = if is_native(object) {
+            // Kubernetes' own controller writes these.
+            let ledger = DisruptionLedger::live(DisruptionBudget::read(object)?, population)?;
+            self.report(object, Status::Disruption(ledger.status.clone()), false, ledger.next_expiry())
+        } else {
+            let Ledger { budget, status, .. } = Ledger::live(Budget::read(object)?, population)?;
+            let (has_changed, expiry) = (budget.stored_status()?.as_ref() != Some(&status), status.next_expiry());
+            self.report(object, Status::Budget(status), has_changed, expiry)
+        };
+        self.budgets.push(report);
+        Ok(())
+    }
+
+    fn add_spread(&mut self, object: &Object<'_>, population: &Population<'_>, settings: &Settings) -> Lookup<()> {
+        let spread = Spread::read(object)?;
+        let books = Books::live(&spread, population, settings)?;
+        let pod_effects = spread::pod_effects(&spread, &books, settings)?;
+        let has_changed = spread.stored_status()?.as_ref() != Some(&books.status);
+        let report = self.report(object, Status::Spread(books.status), has_changed, books.recheck_at);
+        self.spreads.push(report);
+        self.effects.extend(pod_effects);
+        Ok(())
+    }
+}

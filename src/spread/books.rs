@@ -1,0 +1,199 @@
+//! A spread's status, computed from its pods.
+
+use super::adoption::Adoption;
+use super::spec::{Placement, Spread, revision_of};
+use super::status::{CREATING_LIFE, DELETING_LIFE, SpreadStatus, SubsetCondition, SubsetStatus, blank_books};
+use crate::cluster::{Cluster, Lookup, both};
+use crate::objects::{Owner, Phase, Pod, SECOND, Time};
+use crate::owners::{Member, Population};
+use crate::settings::Settings;
+use std::collections::BTreeMap;
+
+/// How long a subset stays marked unschedulable before it is tried again.
+pub(super) const UNSCHEDULABLE_FOR: i64 = 300 * SECOND;
+
+/// A pod of the spread.
+#[derive(Debug, Clone)]
+pub struct Seat<'p> {
+    pub member: Member<'p>,
+    pub revision: &'p str,
+    /// `None` for a pod that fits no subset.
+    pub subset: Option<usize>,
+    pub is_adopted: bool,
+    /// It has been unschedulable for too long, so it is deleted to be made again elsewhere.
+    pub is_stuck: bool,
+    reserved_as: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Books<'p> {
+    pub target: Option<&'p Owner<'p>>,
+    pub caps: Vec<Option<i64>>,
+    /// By revision, then subset, then name.
+    pub seats: Vec<Seat<'p>>,
+    pub status: SpreadStatus,
+    pub recheck_at: Option<Time>,
+}
+
+impl<'p> Books<'p> {
+    pub fn live<'a: 'p>(spread: &Spread<'_>, population: &'p Population<'a>, settings: &Settings) -> Lookup<Self> {
+        let cluster = population.cluster;
+        let stored = spread.stored_status()?.unwrap_or_default();
+        let (target, now) = both(cluster.owner(population.namespace, &spread.aim.target_ref), cluster.now())?;
+        let members = target.map_or(Ok(Vec::new()), |target| population.pods_of(target))?;
+        let caps = spread.caps(cluster, settings)?;
+        let mut seats = seat(spread, members, &caps, cluster, settings)?;
+
+        let mut counter = Counter { spread, caps: &caps, now, recheck_at: None };
+        seats.iter_mut().for_each(|seat| seat.is_stuck = counter.is_stuck(seat));
+        let mut status = SpreadStatus {
+            observed_generation: spread.object.metadata.generation,
+            subset_statuses: counter.count(&seats, &stored.subset_statuses),
+            versioned_subset_statuses: BTreeMap::new(),
+        };
+        for seats in seats.chunk_by(|a, b| a.revision == b.revision) {
+            let revision = seats.first().map_or("", |seat| seat.revision);
+            let before = stored.versioned_subset_statuses.get(revision).map_or(&[][..], Vec::as_slice);
+            status.versioned_subset_statuses.insert(revision.into(), counter.count(seats, before));
+        }
+        for (revision, before) in &stored.versioned_subset_statuses {
+            if !status.versioned_subset_statuses.contains_key(revision) {
+                let books = counter.count(&[], before);
+                if !books.iter().all(SubsetStatus::is_blank) {
+                    status.versioned_subset_statuses.insert(revision.clone(), books);
+                }
+            }
+        }
+        let recheck_at = counter.recheck_at;
+        Ok(Self { target, caps, seats, status, recheck_at })
+    }
+}
+
+/// The status that admission decides on: live if there are pods, else the stored one if it is current.
+pub(super) fn status_for_admission(
+    spread: &Spread<'_>,
+    cluster: &Cluster<'_>,
+    settings: &Settings,
+) -> Lookup<SpreadStatus> {
+    match Population::of(cluster, spread.object.namespace()) {
+        Ok(population) => Ok(Books::live(spread, &population, settings)?.status),
+        Err(lacking) => {
+            let stored = spread.stored_status()?.filter(|status| status.is_current(spread) && !settings.read_only);
+            stored.ok_or_else(|| cluster.now().err().into_iter().fold(lacking, crate::cluster::Halt::and))
+        }
+    }
+}
+
+/// Gives each pod its subset: the one that it names, or else the one that adopts it.
+fn seat<'p>(
+    spread: &Spread<'_>,
+    members: Vec<Member<'p>>,
+    caps: &[Option<i64>],
+    cluster: &Cluster<'_>,
+    settings: &Settings,
+) -> Lookup<Vec<Seat<'p>>> {
+    let selector = &spread.aim.target_filter.selector;
+    let mut seats = Vec::with_capacity(members.len());
+    let mut strays = Vec::new();
+    let mut taken = rustc_hash::FxHashMap::<(&str, Option<usize>), i64>::default();
+    for member in members.into_iter().filter(|member| selector.matches(&member.pod.metadata.labels)) {
+        let placement = Placement::of(member.pod).filter(|placement| placement.name == spread.object.name());
+        if placement.is_none() && !member.pod.spec.node_name.is_empty() {
+            strays.push(seats.len());
+        }
+        let subset = placement.as_ref().and_then(|placement| spread.subset_index(&placement.subset));
+        let revision = revision_of(member.pod, settings);
+        *taken.entry((revision, subset)).or_default() += 1;
+        let reserved_as = placement.map(|placement| placement.uid).unwrap_or_default();
+        seats.push(Seat { member, revision, subset, is_adopted: false, is_stuck: false, reserved_as });
+    }
+    if !strays.is_empty() {
+        let (nodes, adoption) = (cluster.nodes()?, Adoption::new(spread)?);
+        for index in strays {
+            let Some(seat) = seats.get_mut(index) else { continue };
+            let Some(node) = nodes.named("", &seat.member.pod.spec.node_name).first() else { continue };
+            let has_room = |subset: usize| {
+                let taken = taken.get(&(seat.revision, Some(subset))).copied().unwrap_or(0);
+                caps.get(subset).copied().flatten().is_none_or(|cap| taken < cap)
+            };
+            seat.subset = adoption.subset_for(seat.member.pod, node, has_room)?;
+            seat.is_adopted = seat.subset.is_some();
+            *taken.entry((seat.revision, seat.subset)).or_default() += 1;
+        }
+    }
+    seats.sort_by_key(|seat| (seat.revision, seat.subset));
+    Ok(seats)
+}
+
+struct Counter<'c> {
+    spread: &'c Spread<'c>,
+    caps: &'c [Option<i64>],
+    now: Time,
+    recheck_at: Option<Time>,
+}
+
+impl Counter<'_> {
+    /// Whether `deadline` is still ahead. If it is, the answer changes then.
+    fn awaits(&mut self, deadline: Time) -> bool {
+        let is_ahead = self.now < deadline;
+        self.recheck_at = Time::earliest(self.recheck_at, is_ahead.then(|| deadline.ceil()));
+        is_ahead
+    }
+
+    /// The last subset takes whatever the others cannot, so nothing there is ever stuck.
+    fn is_stuck(&mut self, seat: &Seat<'_>) -> bool {
+        let pod: &Pod<'_> = seat.member.pod;
+        let Some(patience) = self.spread.patience() else { return false };
+        seat.subset.is_some_and(|subset| subset + 1 < self.spread.subsets.len())
+            && pod.status.phase == Phase::Pending
+            && !pod.is_terminating()
+            && pod.spec.node_name.is_empty()
+            && pod.condition("PodScheduled").is_some_and(|c| c.status == "False" && c.reason == "Unschedulable")
+            && !self.awaits(pod.metadata.creation_timestamp.unwrap_or_default().plus(patience))
+    }
+
+    fn count(&mut self, seats: &[Seat<'_>], before: &[SubsetStatus]) -> Vec<SubsetStatus> {
+        let mut books = blank_books(self.spread, self.caps);
+        let nothing = SubsetStatus::default();
+        for (index, (status, cap)) in books.iter_mut().zip(self.caps).enumerate() {
+            let before = before.iter().find(|before| before.name == status.name).unwrap_or(&nothing);
+            let mut unseen = before.creating_pods.clone();
+            let mut has_stuck_pods = false;
+            for seat in seats.iter().filter(|seat| seat.subset == Some(index)) {
+                let pod = seat.member.pod;
+                unseen.remove(pod.name());
+                unseen.remove(&seat.reserved_as);
+                has_stuck_pods |= seat.is_stuck;
+                status.replicas += i32::from(pod.is_active());
+                if let Some(since) = before.deleting_pods.get(pod.name()).filter(|_| pod.is_active())
+                    && self.awaits(since.plus(DELETING_LIFE))
+                {
+                    status.deleting_pods.insert(pod.name().into(), *since);
+                }
+            }
+            for (pod, since) in unseen {
+                // A pod that was deleted before any list showed it: the two entries cancel, and go together.
+                let deleted = before.deleting_pods.get(&pod).filter(|deleted| **deleted >= since);
+                if self.awaits(deleted.map_or(since.plus(CREATING_LIFE), |deleted| deleted.plus(DELETING_LIFE))) {
+                    status.deleting_pods.extend(deleted.map(|deleted| (pod.clone(), *deleted)));
+                    status.creating_pods.insert(pod, since);
+                }
+            }
+            status.missing_replicas = status.room(*cap);
+            if self.spread.patience().is_some() {
+                status.conditions.push(self.condition(index, has_stuck_pods, before));
+            }
+        }
+        books
+    }
+
+    fn condition(&mut self, index: usize, has_stuck_pods: bool, before: &SubsetStatus) -> SubsetCondition {
+        let marked_at = before.schedulable().and_then(|condition| condition.last_transition_time).unwrap_or_default();
+        let stays_marked = has_stuck_pods
+            || (before.is_unschedulable()
+                && index + 1 < self.spread.subsets.len()
+                && self.awaits(marked_at.plus(UNSCHEDULABLE_FOR)));
+        let fresh = SubsetCondition::schedulable(!stays_marked, self.now);
+        before.schedulable().filter(|condition| condition.status == fresh.status).cloned().unwrap_or(fresh)
+    }
+}

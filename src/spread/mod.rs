@@ -1,0 +1,20 @@
+//! WorkloadSpreads: which subset each of a workload's pods belongs to.
+
+mod adoption;
+mod books;
+mod costs;
+mod inject;
+mod names;
+mod place;
+mod release;
+mod spec;
+mod status;
+mod validate;
+
+pub use books::Books;
+pub use costs::pod_effects;
+pub use place::place;
+pub use release::release;
+pub use spec::{Placement, Spread};
+pub use status::SpreadStatus;
+pub use validate::{faults, judge_write};

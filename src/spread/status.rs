@@ -1,0 +1,105 @@
+//! A spread's status: the places that each subset has filled, reserved and freed.
+
+use super::Spread;
+use crate::objects::{SECOND, Time};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub(super) const CREATING_LIFE: i64 = 30 * SECOND;
+pub(super) const DELETING_LIFE: i64 = 15 * SECOND;
+/// `missingReplicas` of a subset without a cap.
+pub(super) const UNLIMITED: i32 = -1;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct SpreadStatus {
+    pub observed_generation: i64,
+    /// The pods of all revisions together.
+    pub subset_statuses: Vec<SubsetStatus>,
+    /// Caps and reservations apply here, per revision.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub versioned_subset_statuses: BTreeMap<String, Vec<SubsetStatus>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct SubsetStatus {
+    pub name: String,
+    pub replicas: i32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<SubsetCondition>,
+    /// The free places; -1 without a cap.
+    pub missing_replicas: i32,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub creating_pods: BTreeMap<String, Time>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub deleting_pods: BTreeMap<String, Time>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct SubsetCondition {
+    pub r#type: String,
+    pub status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_transition_time: Option<Time>,
+    pub reason: String,
+    pub message: String,
+}
+
+impl SubsetCondition {
+    pub(super) fn schedulable(is_schedulable: bool, now: Time) -> Self {
+        let (status, reason) = if is_schedulable { ("True", "Sufficient") } else { ("False", "PodUnschedulable") };
+        Self {
+            r#type: "Schedulable".into(),
+            status: status.into(),
+            last_transition_time: Some(now.floor()),
+            reason: reason.into(),
+            message: String::new(),
+        }
+    }
+}
+
+impl SubsetStatus {
+    pub(super) fn schedulable(&self) -> Option<&SubsetCondition> {
+        self.conditions.iter().find(|condition| condition.r#type == "Schedulable")
+    }
+
+    pub fn is_unschedulable(&self) -> bool {
+        self.schedulable().is_some_and(|condition| condition.status == "False")
+    }
+
+    /// The free places under `cap`, by this status's own counts.
+    pub(super) fn room(&self, cap: Option<i64>) -> i32 {
+        let taken = i64::from(self.replicas) + self.creating_pods.len() as i64 - self.deleting_pods.len() as i64;
+        cap.map_or(UNLIMITED, |cap| (cap - taken.max(0)).max(0).try_into().unwrap_or(i32::MAX))
+    }
+
+    /// Whether it says nothing that a fresh one would not.
+    pub(super) fn is_blank(&self) -> bool {
+        self.replicas == 0 && self.creating_pods.is_empty() && self.deleting_pods.is_empty() && !self.is_unschedulable()
+    }
+}
+
+impl SpreadStatus {
+    /// Whether it was computed from the spread as it is now.
+    pub(super) fn is_current(&self, spread: &Spread<'_>) -> bool {
+        let fits = |books: &Vec<SubsetStatus>| books.iter().map(|s| &s.name).eq(spread.subsets.iter().map(|s| &s.name));
+        self.observed_generation == spread.object.metadata.generation
+            && *self != Self::default()
+            && self.versioned_subset_statuses.values().all(|books| books.is_empty() || fits(books))
+    }
+}
+
+/// The books of a revision that has no pod yet.
+pub(super) fn blank_books(spread: &Spread<'_>, caps: &[Option<i64>]) -> Vec<SubsetStatus> {
+    let blank = |(subset, cap): (&super::spec::Subset<'_>, &Option<i64>)| SubsetStatus {
+        name: subset.name.clone(),
+        missing_replicas: SubsetStatus::default().room(*cap),
+        ..SubsetStatus::default()
+    };
+    spread.subsets.iter().zip(caps).map(blank).collect()
+}
