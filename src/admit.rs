@@ -30,7 +30,7 @@ pub struct Admission<'a> {
 
 type Release = Option<(crate::effect::Effect, crate::decision::Step)>;
 
-pub fn admit(input: &AdmitInput<'_>) -> Lookup<Decision> {
+pub fn admit(input: AdmitInput<'_>) -> Lookup<Decision> {
     Admission { request: &input.request, cluster: &input.context, settings: &input.settings }.by_all_rules()
 }
 

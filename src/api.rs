@@ -26,11 +26,8 @@ impl<T> From<Lookup<T>> for Answer<T> {
     }
 }
 
-fn run<'a, Input: Deserialize<'a>, Output: Serialize>(
-    text: &'a str,
-    operation: fn(&Input) -> Lookup<Output>,
-) -> String {
-    json::write(&Answer::from(json::read(text).map_err(Halt::from).and_then(|input| operation(&input))))
+fn run<'a, Input: Deserialize<'a>, Output: Serialize>(text: &'a str, operation: fn(Input) -> Lookup<Output>) -> String {
+    json::write(&Answer::from(json::read(text).map_err(Halt::from).and_then(operation)))
 }
 
 fn refusal(error: Error) -> String {
@@ -50,6 +47,8 @@ pub fn call(operation: &[u8], input: &[u8]) -> String {
         b"admit" => run(text, crate::admit::admit),
         b"reconcile" => run(text, crate::reconcile::reconcile),
         b"scale" => run(text, crate::owners::scale),
+        b"order" => run(text, crate::rollout::order),
+        b"rollout" => run(text, crate::rollout::rollout),
         other => {
             let known = "admit, reconcile, scale, order, rollout, drain, lint and simulate";
             refusal(Error::new(format!(

@@ -18,6 +18,7 @@ pub mod patch;
 pub mod protection;
 pub mod reconcile;
 pub mod request;
+pub mod rollout;
 pub mod settings;
 pub mod spread;
 

@@ -1,7 +1,7 @@
 //! The `reconcile` operation: every status as it should be, and the writes that make it so.
 
 use crate::budget::native::{DisruptionBudget, DisruptionLedger};
-use crate::budget::{Budget, Ledger, Scope, is_native};
+use crate::budget::{Budget, Ledger, counts_by_selector, is_native};
 use crate::cluster::{Cluster, Halt, Lookup, all, both};
 use crate::effect::{Effect, Status, Target};
 use crate::objects::{Object, Time};
@@ -40,8 +40,8 @@ pub struct ObjectStatus {
     pub status: Status,
 }
 
-pub fn reconcile(ReconcileInput { context, settings }: &ReconcileInput<'_>) -> Lookup<Reconciliation> {
-    reconcile_cluster(context, settings)
+pub fn reconcile(ReconcileInput { context, settings }: ReconcileInput<'_>) -> Lookup<Reconciliation> {
+    reconcile_cluster(&context, &settings)
 }
 
 pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Reconciliation> {
@@ -58,8 +58,7 @@ pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<R
         [only] => Some(only),
         _ => None,
     };
-    let selects = |budget: &Object<'_>| !is_native(budget) && Scope::read(budget).is_ok_and(|s| s.target_ref.is_none());
-    let lacks_workloads = cluster.workloads(scope).err().filter(|_| budgets.iter().any(selects));
+    let lacks_workloads = cluster.workloads(scope).err().filter(|_| budgets.iter().any(counts_by_selector));
     if let Some(lacking) = cluster.pods(scope).err().into_iter().chain(lacks_workloads).reduce(Halt::and) {
         return Err(lacking);
     }

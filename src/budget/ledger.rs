@@ -15,6 +15,8 @@ pub struct Ledger<'p> {
     /// `None` when the numbers are a stored status.
     pub census: Option<Census<'p>>,
     unavailable: Vec<(&'p Pod<'p>, Unavailable)>,
+    /// The pods that the count left out for their stored reservations.
+    set_aside: Vec<&'p Pod<'p>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,7 +65,7 @@ impl<'p> Ledger<'p> {
         let status = budget.stored_status()?.filter(|status| status.observed_generation == generation);
         // An empty status has seen nothing, even on an object with no generation.
         let status = status.filter(|status| *status != BudgetStatus::default());
-        Ok(status.map(|status| Self { budget, status, census: None, unavailable: Vec::new() }))
+        Ok(status.map(|status| Self { budget, status, census: None, unavailable: Vec::new(), set_aside: Vec::new() }))
     }
 
     /// From the pods, honouring the stored reservations.
@@ -74,8 +76,12 @@ impl<'p> Ledger<'p> {
         let (census, now) = crate::cluster::both(Census::take(&budget.scope, population, scales), now)?;
         status.prune(now, |pod| census.has(pod));
 
-        let (mut available, mut unavailable) = (0, Vec::new());
-        for &pod in census.pods.iter().filter(|pod| status.reservation(pod.name()).is_none()) {
+        let (mut available, mut unavailable, mut set_aside) = (0, Vec::new(), Vec::new());
+        for &pod in &census.pods {
+            if status.reservation(pod.name()).is_some() {
+                set_aside.push(pod);
+                continue;
+            }
             match unavailability(pod)? {
                 Some(why) => unavailable.push((pod, why)),
                 None => available += 1,
@@ -85,12 +91,39 @@ impl<'p> Ledger<'p> {
         status.observed_generation = budget.object.metadata.generation;
         status.total_replicas = clamped(total);
         status.desired_available = clamped(budget.limit.desired(total));
-        let mut ledger = Self { budget, status, census: Some(census), unavailable };
+        let mut ledger = Self { budget, status, census: Some(census), unavailable, set_aside };
         ledger.set_available(available);
         Ok(ledger)
     }
 
-    pub fn set_available(&mut self, available: i32) {
+    /// For simulations: the pod has come or gone, which changes the available count by `change`.
+    pub fn recount(&mut self, pod: &Pod<'_>, change: i32) {
+        if change == 0 {
+            self.unavailable.retain(|(holder, _)| !std::ptr::eq(*holder, pod));
+        }
+        self.set_available(self.status.current_available + change);
+    }
+
+    pub fn has_stored_reservations(&self) -> bool {
+        !self.set_aside.is_empty()
+    }
+
+    /// For simulations: enough time has passed for every reservation to expire unused.
+    pub fn expire_reservations(&mut self) -> Result<(), Error> {
+        let mut available = self.status.current_available;
+        for pod in std::mem::take(&mut self.set_aside) {
+            match unavailability(pod)? {
+                Some(why) => self.unavailable.push((pod, why)),
+                None => available += 1,
+            }
+        }
+        self.status.disrupted_pods.clear();
+        self.status.unavailable_pods.clear();
+        self.set_available(available);
+        Ok(())
+    }
+
+    fn set_available(&mut self, available: i32) {
         self.status.current_available = available;
         self.status.unavailable_allowed = (available - self.status.desired_available).max(0);
     }

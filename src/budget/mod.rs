@@ -16,6 +16,6 @@ pub use availability::{Unavailable, is_updating_in_place, unavailability};
 pub use census::Census;
 pub use disruption::{Disruption, Operation, classify_update};
 pub use ledger::{Ledger, Verdict};
-pub use spec::{Budget, Limit, Scope, is_native};
+pub use spec::{Budget, Limit, Scope, counts_by_selector, is_native};
 pub use status::BudgetStatus;
 pub use validate::{faults, judge_write};

@@ -15,6 +15,11 @@ pub fn is_native(object: &Object<'_>) -> bool {
     object.kind == "PodDisruptionBudget"
 }
 
+/// Whether counting this budget live takes the list of its namespace's workloads.
+pub fn counts_by_selector(object: &Object<'_>) -> bool {
+    !is_native(object) && Scope::read(object).is_ok_and(|scope| scope.selector.is_some())
+}
+
 /// Which pods a budget is about. It is read on its own, so that a fault elsewhere harms no other pods.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

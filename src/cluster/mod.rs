@@ -193,6 +193,10 @@ impl<'a> Cluster<'a> {
         self.pods.get_or_insert_default().extend(pods);
     }
 
+    pub fn supply_owner(&mut self, owner: Owner<'a>) {
+        self.owners.get_or_insert_default().extend(vec![owner]);
+    }
+
     /// Records that the object which `need` names does not exist.
     pub fn supply_not_found(&mut self, need: &Need) {
         let part = |part: &Option<String>| part.clone().unwrap_or_default();

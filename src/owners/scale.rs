@@ -44,8 +44,8 @@ pub struct TopOwner {
     pub uid: String,
 }
 
-pub fn scale(input: &ScaleInput<'_>) -> Lookup<Scale> {
-    let ScaleInput { namespace, of, context: cluster, .. } = input;
+pub fn scale(input: ScaleInput<'_>) -> Lookup<Scale> {
+    let ScaleInput { namespace, of, context: cluster, .. } = &input;
     if let Some(fault) = of.fault() {
         return Err(Error::at("of", fault).into());
     }
