@@ -2,7 +2,8 @@
 
 use crate::budget::{self, Disruption, Operation};
 use crate::cluster::{Cluster, Halt, Lookup, Need, Slot, both};
-use crate::decision::{Decision, Reason};
+use crate::decision::{Decision, Reason, Step};
+use crate::effect::Effect;
 use crate::objects::{Object, Pod, title};
 use crate::request::{GroupKind, Request, Verb};
 use crate::settings::{Rule, Settings};
@@ -28,7 +29,8 @@ pub struct Admission<'a> {
     pub settings: &'a Settings,
 }
 
-type Release = Option<(crate::effect::Effect, crate::decision::Step)>;
+/// Frees a pod's place in its spread. It is passed in, so that the budget policy does not link the spreads.
+type Release<'r> = dyn Fn(&Pod<'_>) -> Lookup<Option<(Effect, Step)>> + 'r;
 
 pub fn admit(input: AdmitInput<'_>) -> Lookup<Decision> {
     Admission { request: &input.request, cluster: &input.context, settings: &input.settings }.by_all_rules()
@@ -69,11 +71,6 @@ impl Admission<'_> {
         self.finish(self.deletion()?)
     }
 
-    /// Whether this is a pod's creation, which a host admits unplaced when it gets no decision.
-    pub fn is_pod_creation(&self) -> bool {
-        self.request.verb() == Ok(Verb::Create) && self.is_about("", "Pod") == Ok(true)
-    }
-
     fn finish(&self, decision: Option<Decision>) -> Lookup<Decision> {
         let GroupKind { kind, .. } = self.request.kind()?;
         let mut decision = decision.unwrap_or_else(|| {
@@ -86,15 +83,10 @@ impl Admission<'_> {
         Ok(decision)
     }
 
-    fn is_about(&self, group: &str, kind: &str) -> Result<bool, crate::Error> {
-        let about = self.request.kind()?;
-        Ok(about.group == group && about.kind == kind && self.request.sub_resource.is_empty())
-    }
-
     /// The new and old versions, if this request writes an object of that kind.
     fn written(&self, group: &str, kind: &str) -> Lookup<Option<(Object<'_>, Option<Object<'_>>)>> {
         Ok(match self.request.verb()? {
-            _ if !self.is_about(group, kind)? => None,
+            _ if !self.request.is_about(group, kind)? => None,
             Verb::Create => Some((self.request.object()?, None)),
             Verb::Update => Some((self.request.object()?, Some(self.request.old_object()?))),
             Verb::Delete | Verb::Connect => None,
@@ -107,7 +99,7 @@ impl Admission<'_> {
     }
 
     fn spread_concern(&self) -> Lookup<Option<Decision>> {
-        if self.is_pod_creation() {
+        if self.request.is_pod_creation() {
             return spread::place(self.request, &self.request.object()?, self.cluster, self.settings).map(Some);
         }
         let written = self.written("apps.kruise.io", "WorkloadSpread")?;
@@ -133,7 +125,7 @@ impl Admission<'_> {
     }
 
     /// The decision on a deletion, eviction or update of a pod.
-    fn disturbance(&self, release: Option<&dyn Fn(&Pod<'_>) -> Lookup<Release>>) -> Lookup<Option<Decision>> {
+    fn disturbance(&self, release: Option<&Release<'_>>) -> Lookup<Option<Decision>> {
         let (request, kind) = (self.request, self.request.kind()?);
         let is_pod = kind.group.is_empty() && kind.kind == "Pod";
         let decision = match (request.verb()?, request.sub_resource.as_str()) {
@@ -153,7 +145,7 @@ impl Admission<'_> {
         Ok(Some(decision))
     }
 
-    fn eviction(&self, release: Option<&dyn Fn(&Pod<'_>) -> Lookup<Release>>) -> Lookup<Decision> {
+    fn eviction(&self, release: Option<&Release<'_>>) -> Lookup<Decision> {
         let Request { namespace, name, .. } = self.request;
         if let Some((field, _)) = [("name", name), ("namespace", namespace)].iter().find(|(_, text)| text.is_empty()) {
             return Err(self.request.missing(field).into());
@@ -182,12 +174,7 @@ impl Admission<'_> {
         }
     }
 
-    fn disruption(
-        &self,
-        pod: &Pod<'_>,
-        operation: Operation,
-        release: Option<&dyn Fn(&Pod<'_>) -> Lookup<Release>>,
-    ) -> Lookup<Decision> {
+    fn disruption(&self, pod: &Pod<'_>, operation: Operation, release: Option<&Release<'_>>) -> Lookup<Decision> {
         let disruption = Disruption { pod, operation, user: &self.request.user_info.username };
         let is_exempt = self.request.is_exempt(&self.settings.exempt);
         let verdict = match (self.settings.applies(Rule::Budget), is_exempt) {

@@ -84,6 +84,17 @@ impl<'a> Request<'a> {
         if kind.kind.is_empty() { Err(self.missing("kind")) } else { Ok(kind) }
     }
 
+    /// Whether the request is about an object of this kind itself, and not one of its subresources.
+    pub fn is_about(&self, group: &str, kind: &str) -> Result<bool, Error> {
+        let about = self.kind()?;
+        Ok(about.group == group && about.kind == kind && self.sub_resource.is_empty())
+    }
+
+    /// A host that gets no decision denies, except that it admits a pod's creation unplaced.
+    pub fn is_pod_creation(&self) -> bool {
+        self.operation == Some(Verb::Create) && self.is_about("", "Pod") == Ok(true)
+    }
+
     pub fn object<Spec, Status>(&self) -> Result<Object<'a, Spec, Status>, Error>
     where
         Spec: Deserialize<'a> + Default,

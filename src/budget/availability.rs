@@ -120,19 +120,21 @@ fn still_runs_old_image(pod: &Pod<'_>, status: &ContainerStatus<'_>, before: &Co
     status.image_id == before.image_id && untagged(&status.image) != untagged(wanted)
 }
 
-fn is_updating_sidecar(pod: &Pod<'_>) -> Result<bool, Error> {
+/// The containers that a SidecarSet has begun to update and that still run their old image. Only if there are
+/// any does availability depend on the containers' variables, which say whether each is an injected sidecar.
+pub fn outdated_sidecars(pod: &Pod<'_>) -> Vec<String> {
     let states = pod.annotation(SIDECAR_STATE).map(json::read::<BTreeMap<Text<'_>, UpdateState<'_>>>);
-    let Some(Ok(states)) = states else { return Ok(false) };
+    let Some(Ok(states)) = states else { return Vec::new() };
     let is_injected = |set: &str| pod.annotation(SIDECAR_SETS).is_some_and(|sets| sets.split(',').any(|s| s == set));
-    let before =
-        states.iter().filter(|(set, _)| is_injected(set)).flat_map(|(_, state)| &state.last_container_statuses);
-    for (name, before) in before {
-        let is_old = pod.container_status(name).is_some_and(|status| still_runs_old_image(pod, status, before));
-        if is_old && is_sidecar(pod, name)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let before = states.iter().filter(|(set, _)| is_injected(set)).flat_map(|(_, s)| &s.last_container_statuses);
+    let outdated = before.filter(|(name, before)| {
+        pod.container_status(name).is_some_and(|status| still_runs_old_image(pod, status, before))
+    });
+    outdated.map(|(name, _)| name.to_string()).collect()
+}
+
+fn is_updating_sidecar(pod: &Pod<'_>) -> Result<bool, Error> {
+    outdated_sidecars(pod).iter().try_fold(false, |found, name| Ok(found || is_sidecar(pod, name)?))
 }
 
 fn is_sidecar(pod: &Pod<'_>, name: &str) -> Result<bool, Error> {

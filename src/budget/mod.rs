@@ -12,7 +12,7 @@ mod turns;
 mod validate;
 
 pub use admit::{admit, has_selector_for, waived};
-pub use availability::{Unavailable, is_updating_in_place, unavailability};
+pub use availability::{Unavailable, is_updating_in_place, outdated_sidecars, unavailability};
 pub use census::Census;
 pub use disruption::{Disruption, Operation, classify_update};
 pub use ledger::{Ledger, Verdict};

@@ -64,6 +64,7 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         }
         let keys = self.0.iter().enumerate().map(|(index, object)| {
             let version = object.metadata.resource_version.as_str();
+            // The pods of a typed list carry no kind, and are the same pods.
             let is_pod = object.kind == "Pod";
             SortKey {
                 identity: [object.namespace(), object.name(), if is_pod { "" } else { &object.kind }, object.group()],
@@ -107,10 +108,5 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         let rest = self.0.get(start..).unwrap_or_default();
         let count = rest.iter().take_while(|object| object.name() == name && object.namespace() == namespace).count();
         rest.get(..count).unwrap_or_default()
-    }
-
-    /// For simulations. Names and namespaces must stay as they are.
-    pub(crate) fn all_mut(&mut self) -> &mut [Object<'a, Spec, Status>] {
-        &mut self.0
     }
 }

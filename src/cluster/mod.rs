@@ -2,11 +2,14 @@
 
 mod listing;
 mod need;
+mod resources;
+mod supply;
 
 pub use listing::Listing;
 pub use need::{Halt, Lookup, Need, Slot, all, both};
+pub use resources::{RESOURCES, Resource};
+pub use supply::Supply;
 
-use crate::error::Error;
 use crate::objects::{Node, Object, Origin, Owner, Pod, Reference, Time, group_of};
 use serde::{Deserialize, Deserializer};
 
@@ -154,55 +157,5 @@ impl<'a> Cluster<'a> {
             }
             found => Ok(found),
         }
-    }
-}
-
-/// For hosts that meet needs as they come, without writing a bundle.
-impl<'a> Cluster<'a> {
-    /// Adds objects, given as JSON, to a slot. An error's path counts from the first of `texts`.
-    pub fn supply(&mut self, slot: Slot, texts: &[&'a str]) -> Result<(), Error> {
-        fn parse<'a, Spec: Deserialize<'a> + Default, Status: Deserialize<'a> + Default>(
-            slot: Slot,
-            texts: &[&'a str],
-        ) -> Result<Vec<Object<'a, Spec, Status>>, Error> {
-            let mut objects = Vec::with_capacity(texts.len());
-            for (index, text) in (0..).zip(texts) {
-                objects.push(Object::parse(text, Origin { field: slot.path(), index: Some(index) })?);
-            }
-            Ok(objects)
-        }
-        match slot {
-            Slot::Now => {}
-            Slot::Pod => self.pod = parse(slot, texts)?.pop(),
-            Slot::Node => self.node = parse(slot, texts)?.pop(),
-            Slot::Pods => self.supply_pods(parse(slot, texts)?),
-            Slot::Owners => self.owners.get_or_insert_default().extend(parse(slot, texts)?),
-            Slot::Nodes => self.nodes.get_or_insert_default().extend(parse(slot, texts)?),
-            Slot::Budgets => self.budgets.get_or_insert_default().extend(parse(slot, texts)?),
-            Slot::Spreads => self.spreads.get_or_insert_default().extend(parse(slot, texts)?),
-            Slot::Claims => self.claims.get_or_insert_default().extend(parse(slot, texts)?),
-            Slot::Revisions => self.revisions.get_or_insert_default().extend(parse(slot, texts)?),
-            Slot::CustomObjects => self.custom_objects.get_or_insert_default().extend(parse(slot, texts)?),
-            Slot::Autoscalers => self.autoscalers.get_or_insert_default().extend(parse(slot, texts)?),
-        }
-        Ok(())
-    }
-
-    /// Adds pods that are read already, which saves a pass over a large list.
-    pub fn supply_pods(&mut self, pods: Vec<Pod<'a>>) {
-        self.pods.get_or_insert_default().extend(pods);
-    }
-
-    pub fn supply_owner(&mut self, owner: Owner<'a>) {
-        self.owners.get_or_insert_default().extend(vec![owner]);
-    }
-
-    /// Records that the object which `need` names does not exist.
-    pub fn supply_not_found(&mut self, need: &Need) {
-        let part = |part: &Option<String>| part.clone().unwrap_or_default();
-        let name = part(&need.name);
-        let position = self.not_found.partition_point(|gone| gone.name < name);
-        let (api_version, kind, namespace) = (part(&need.api_version), part(&need.kind), part(&need.namespace));
-        self.not_found.insert(position, NotFound { api_version, kind, namespace, name });
     }
 }

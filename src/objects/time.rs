@@ -2,9 +2,10 @@
 
 use crate::error::quoted;
 use crate::json::Text;
-use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::fmt;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 
 pub const SECOND: i64 = 1000;
 
@@ -15,7 +16,8 @@ pub struct Time(pub i64);
 
 impl Time {
     pub fn parse(text: &str) -> Option<Self> {
-        text.parse::<Timestamp>().ok().map(|time| Self(time.as_millisecond()))
+        let time = OffsetDateTime::parse(text, &Rfc3339).ok()?;
+        Some(Self(time.unix_timestamp() * SECOND + i64::from(time.millisecond())))
     }
 
     #[must_use]
@@ -42,7 +44,11 @@ impl Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Timestamp::from_second(self.0.div_euclid(SECOND)).unwrap_or(Timestamp::MAX).fmt(f)
+        // The years that RFC 3339 can write.
+        let seconds = self.0.div_euclid(SECOND).clamp(-62_167_219_200, 253_402_300_799);
+        let time = OffsetDateTime::from_unix_timestamp(seconds).unwrap_or(OffsetDateTime::UNIX_EPOCH);
+        let ((year, month, day), (hour, minute, second)) = (time.to_calendar_date(), time.to_hms());
+        write!(f, "{year:04}-{:02}-{day:02}T{hour:02}:{minute:02}:{second:02}Z", u8::from(month))
     }
 }
 

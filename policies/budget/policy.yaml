@@ -1,0 +1,90 @@
+apiVersion: policies.kubewarden.io/v1
+kind: ClusterAdmissionPolicy
+metadata:
+  name: podballast-budget
+spec:
+  # Where you pushed dist/policies/budget.wasm.
+  module: registry://registry.example/podballast/budget:v0.1.0
+  # Start with `monitor` to log what would happen; Kubewarden lets you change it to `protect`, but not back.
+  mode: protect
+  mutating: false
+  backgroundAudit: false
+  failurePolicy: Fail
+  settings: {}
+  rules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [DELETE, UPDATE]
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods/eviction]
+      operations: [CREATE]
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods/resize]
+      operations: [UPDATE]
+    - apiGroups: [policy.kruise.io]
+      apiVersions: [v1alpha1, v1beta1]
+      resources: [podunavailablebudgets]
+      operations: [CREATE, UPDATE]
+  # The policy server must never stand in the way of its own pods, or of the cluster's.
+  namespaceSelector:
+    matchExpressions:
+      - { key: kubernetes.io/metadata.name, operator: NotIn, values: [kubewarden, kube-system] }
+  matchConditions:
+    - name: not-terminating
+      expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+  contextAwareResources:
+    - { apiVersion: v1, kind: Pod }
+    - { apiVersion: v1, kind: Node }
+    - { apiVersion: policy/v1, kind: PodDisruptionBudget }
+    - { apiVersion: policy.kruise.io/v1beta1, kind: PodUnavailableBudget }
+    - { apiVersion: policy.kruise.io/v1alpha1, kind: PodUnavailableBudget }
+    - { apiVersion: apps/v1, kind: Deployment }
+    - { apiVersion: apps/v1, kind: ReplicaSet }
+    - { apiVersion: apps/v1, kind: StatefulSet }
+    - { apiVersion: apps/v1, kind: DaemonSet }
+    - { apiVersion: v1, kind: ReplicationController }
+    - { apiVersion: batch/v1, kind: Job }
+    - { apiVersion: batch/v1, kind: CronJob }
+    - { apiVersion: apps.kruise.io/v1beta1, kind: CloneSet }
+    - { apiVersion: apps.kruise.io/v1alpha1, kind: CloneSet }
+    - { apiVersion: apps.kruise.io/v1beta1, kind: StatefulSet }
+    - { apiVersion: apps.kruise.io/v1alpha1, kind: StatefulSet }
+    - { apiVersion: apps.kruise.io/v1beta1, kind: DaemonSet }
+    - { apiVersion: apps.kruise.io/v1alpha1, kind: DaemonSet }
+    - { apiVersion: apps.kruise.io/v1beta1, kind: UnitedDeployment }
+    - { apiVersion: apps.kruise.io/v1alpha1, kind: UnitedDeployment }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podballast-budget
+rules:
+  - apiGroups: [""]
+    resources: [pods, nodes, replicationcontrollers]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [policy.kruise.io]
+    resources: [podunavailablebudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.kruise.io]
+    resources: [clonesets, statefulsets, daemonsets, uniteddeployments]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podballast-budget
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podballast-budget }
+subjects:
+  - { kind: ServiceAccount, name: policy-server, namespace: kubewarden }

@@ -1,0 +1,40 @@
+//! PodUnavailableBudgets, as a Kubewarden policy.
+
+use podballast::admit::Admission;
+use podballast::cluster::{Lookup, Slot};
+use podballast::{Error, budget, decision::Decision, objects::Object, settings::Settings};
+use podballast_kubewarden::{PodFields, Policy};
+
+struct Budgets;
+
+impl Policy for Budgets {
+    const INLINE: Option<Slot> = Some(Slot::Budgets);
+    const POD_FIELDS: PodFields = PodFields {
+        usual: &[
+            "spec.containers.image",
+            "spec.containers.name",
+            "spec.nodeName",
+            "status.conditions.status",
+            "status.conditions.type",
+            "status.containerStatuses.containerID",
+            "status.containerStatuses.image",
+            "status.containerStatuses.imageID",
+            "status.containerStatuses.name",
+            "status.phase",
+        ],
+        rare: &["spec.containers.env"],
+        needs_rare: |cluster| {
+            cluster.pods(None).unwrap_or_default().iter().any(|pod| !budget::outdated_sidecars(pod).is_empty())
+        },
+    };
+
+    fn judge(admission: &Admission<'_>) -> Lookup<Decision> {
+        admission.by_budgets()
+    }
+
+    fn faults(inline: &Object<'_>, _: &Settings) -> Vec<Error> {
+        budget::faults(inline)
+    }
+}
+
+podballast_kubewarden::export!(Budgets);

@@ -1,0 +1,144 @@
+//! Meets the core's needs from a small fixed set of queries.
+
+use crate::host::{Failure, Found, Query};
+use elsa::FrozenVec;
+use podballast::Error;
+use podballast::cluster::{Cluster, Need, Resource, Slot, Supply};
+use podballast::objects::Object;
+
+/// Past this many owners of one kind, one list is cheaper than a GET for each.
+const MOST_GETS: usize = 8;
+
+/// The fields of pods that a policy lists. The host's time grows with them.
+#[derive(Clone, Copy)]
+pub struct PodFields {
+    pub usual: &'static [&'static str],
+    /// Fields that matter so rarely that they have a list of their own.
+    pub rare: &'static [&'static str],
+    pub needs_rare: fn(&Cluster<'_>) -> bool,
+}
+
+pub struct Fetcher<'a> {
+    pub fetched: &'a FrozenVec<String>,
+    pub cluster: Cluster<'a>,
+    pub pod_fields: PodFields,
+    pub inline: Vec<Object<'a>>,
+}
+
+fn mask(slot: Slot) -> &'static [&'static str] {
+    match slot {
+        Slot::Owners => &[
+            "spec.replicas",
+            "spec.selector",
+            "spec.strategy.type",
+            "spec.template.metadata.labels",
+            "status.desiredNumberScheduled",
+            "status.selector",
+        ],
+        Slot::Nodes => &["spec.taints", "spec.unschedulable"],
+        Slot::Claims => &["status.phase"],
+        Slot::Budgets | Slot::Spreads => &["spec", "status"],
+        _ => &[],
+    }
+}
+
+impl Fetcher<'_> {
+    /// Meets the needs of the first slot alone. Its answer often makes the dearer ones unnecessary.
+    pub fn meet_first(&mut self, needs: &[Need]) -> Result<(), Failure> {
+        let Some(first) = needs.first() else { return Ok(()) };
+        let (slot, namespace) = (first.slot, first.namespace.as_deref());
+        if first.name.is_some() {
+            return self.get_all(&needs.iter().filter(|need| need.slot == slot).collect::<Vec<_>>());
+        }
+        self.cluster.supply(slot, Supply::Each(&[]))?;
+        if let Some((api_version, kind)) = first.api_version.as_deref().zip(first.kind.as_deref()) {
+            let unserved =
+                || Error::new(format!("{api_version} {kind} is not served, so its objects cannot be counted"));
+            return self.list(slot, &[api_version], kind, None, &[])?.then_some(()).ok_or_else(|| unserved().into());
+        }
+        let fields = if slot == Slot::Pods { self.pod_fields.usual } else { mask(slot) };
+        for Resource { api_versions, kind, .. } in Resource::listed_for(slot) {
+            self.list(slot, api_versions, kind, namespace, fields)?;
+        }
+        if matches!(slot, Slot::Budgets | Slot::Spreads) {
+            self.cluster.supply_objects(slot, std::mem::take(&mut self.inline));
+        }
+        self.widen_pods()
+    }
+
+    fn widen_pods(&mut self) -> Result<(), Failure> {
+        let PodFields { usual, rare, needs_rare } = self.pod_fields;
+        let first = self.cluster.pods.as_ref().and_then(|pods| pods.all().first());
+        if let Some(namespace) = first.filter(|_| needs_rare(&self.cluster)).map(|pod| pod.namespace().to_owned()) {
+            self.pod_fields.needs_rare = |_| false;
+            self.cluster.pods = None;
+            self.list(Slot::Pods, &["v1"], "Pod", Some(&namespace), &[usual, rare].concat())?;
+        }
+        Ok(())
+    }
+
+    /// Lists the first version that is served. False if none is.
+    fn list(
+        &mut self,
+        slot: Slot,
+        versions: &[&str],
+        kind: &str,
+        namespace: Option<&str>,
+        fields: &[&str],
+    ) -> Result<bool, Failure> {
+        for api_version in versions {
+            let field_masks = Some([&["apiVersion", "kind", "metadata"], fields].concat());
+            let query = Query { api_version, kind, namespace, name: None, disable_cache: None, field_masks };
+            if let Found::Text(text) = query.send()? {
+                self.cluster.supply(slot, Supply::List(self.fetched.push_get(text)))?;
+                return Ok(true);
+            }
+        }
+        if versions.iter().all(|version| version.contains('.')) {
+            return Ok(false);
+        }
+        // Only a definition can be absent; every cluster has the built-in kinds.
+        Err(Failure::Api { resource: kind.into(), cause: "the API server does not serve it".into() })
+    }
+
+    fn get_all(&mut self, needs: &[&Need]) -> Result<(), Failure> {
+        for needs in needs.chunk_by(|a, b| (&a.api_version, &a.kind) == (&b.api_version, &b.kind)) {
+            let Some(Need { slot, namespace, api_version: Some(api_version), kind: Some(kind), .. }) = needs.first()
+            else {
+                continue;
+            };
+            // A reference may name a version that is not served, and must match all the same.
+            let named = [api_version.as_str()];
+            let versions = Resource::of(api_version, kind).map_or(&named[..], |resource| resource.api_versions);
+            let namespace = namespace.as_deref();
+            if needs.len() > MOST_GETS && Resource::of(api_version, kind).is_some() {
+                self.list(*slot, versions, kind, namespace, mask(*slot))?;
+            }
+            for need in needs {
+                let name = need.name.as_deref().unwrap_or_default();
+                if self.cluster.known_owner(namespace.unwrap_or_default(), api_version, kind, name).is_none() {
+                    self.get(need, versions, kind)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn get(&mut self, need: &Need, versions: &[&str], kind: &str) -> Result<(), Failure> {
+        let (namespace, name) = (need.namespace.as_deref(), need.name.as_deref());
+        for api_version in versions {
+            match (Query { api_version, kind, namespace, name, disable_cache: Some(true), field_masks: None }).send()? {
+                Found::Text(text) => {
+                    return Ok(self.cluster.supply(need.slot, Supply::Each(&[self.fetched.push_get(text)]))?);
+                }
+                Found::NoObject => break,
+                Found::NoResource if api_version.contains('.') => {}
+                Found::NoResource => {
+                    return Err(Failure::Api { resource: kind.into(), cause: "it is not served".into() });
+                }
+            }
+        }
+        self.cluster.supply_not_found(need);
+        Ok(())
+    }
+}

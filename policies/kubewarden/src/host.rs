@@ -1,0 +1,120 @@
+//! Kubewarden's host calls and its clock.
+
+use podballast::objects::Time;
+use podballast::{Error, json};
+use serde::Serialize;
+use std::fmt;
+
+/// Why there is no decision.
+pub enum Failure {
+    NotGranted { resource: String },
+    Api { resource: String, cause: String },
+    Input(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl Failure {
+    /// A drain retries a 429 and stops at anything else, so only what may pass by itself gets one.
+    pub fn code(&self) -> u16 {
+        match self {
+            Self::NotGranted { .. } => 403,
+            Self::Api { .. } => 429,
+            Self::Input(_) => 400,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotGranted { resource } => write!(
+                f,
+                "it has not been granted access to {resource}; add that to the policy's contextAwareResources, \
+                 and let the policy server get, list and watch it"
+            ),
+            Self::Api { resource, cause } => write!(
+                f,
+                "reading {resource} failed: {cause}; try again, and check the policy server's RBAC and its connection"
+            ),
+            Self::Input(error) => error.fmt(f),
+        }
+    }
+}
+
+pub enum Found {
+    Text(String),
+    NoObject,
+    /// This version of the kind is not served.
+    NoResource,
+}
+
+/// A get if it has a `name`, and otherwise a list. Each distinct list starts a watch that is never stopped.
+#[derive(Serialize)]
+pub struct Query<'q> {
+    pub api_version: &'q str,
+    pub kind: &'q str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<&'q str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<&'q str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disable_cache: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field_masks: Option<Vec<&'q str>>,
+}
+
+impl Query<'_> {
+    pub fn send(&self) -> Result<Found, Failure> {
+        let operation = match (self.name, self.namespace) {
+            (Some(_), _) => "get_resource",
+            (None, Some(_)) => "list_resources_by_namespace",
+            (None, None) => "list_resources_all",
+        };
+        let answer = wapc_guest::host_call("kubewarden", "kubernetes", operation, json::write(self).as_bytes());
+        let cause = match answer.and_then(|bytes| Ok(String::from_utf8(bytes)?)) {
+            Ok(text) => return Ok(Found::Text(text)),
+            Err(cause) => cause.to_string(),
+        };
+        // The host reports failures only as text.
+        let resource = format!("{} {}", self.api_version, self.kind);
+        if cause.contains("has not been granted access") {
+            Err(Failure::NotGranted { resource })
+        } else if cause.contains(&format!("Cannot find {}/{} named", self.api_version, self.kind)) {
+            Ok(Found::NoObject)
+        } else if is_not_served(&cause) {
+            Ok(Found::NoResource)
+        } else {
+            Err(Failure::Api { resource, cause })
+        }
+    }
+}
+
+/// The host says "error finding resource" for any failure of discovery, an outage included. Only a 404 shows that
+/// there is nothing to enforce.
+fn is_not_served(cause: &str) -> bool {
+    let Some((_, rest)) = cause.split_once("error finding resource") else {
+        return cause.contains("Cannot find resource");
+    };
+    let signs = ["404 page not found", "code: 404", "NotFound", "could not find the requested resource"];
+    rest.split_once(": ").is_none_or(|(_, why)| signs.iter().any(|sign| why.contains(sign)))
+}
+
+#[allow(unsafe_code, reason = "the clock is a WASI import")]
+pub fn now() -> Result<Time, Error> {
+    #[link(wasm_import_module = "wasi_snapshot_preview1")]
+    unsafe extern "C" {
+        fn clock_time_get(clock: u32, precision: u64, nanos: *mut u64) -> u32;
+    }
+    const REALTIME: u32 = 0;
+    let mut nanos = 0;
+    // SAFETY: the host writes one u64 through the pointer.
+    match unsafe { clock_time_get(REALTIME, 1_000_000, &raw mut nanos) } {
+        0 => Ok(Time((nanos / 1_000_000) as i64)),
+        errno => Err(Error::new(format!("the host's clock failed with error {errno}"))),
+    }
+}

@@ -1,0 +1,40 @@
+//! WorkloadSpreads, as a mutating Kubewarden policy.
+
+use podballast::admit::Admission;
+use podballast::cluster::{Cluster, Halt, Lookup, Slot};
+use podballast::{Error, decision::Decision, objects::Object, settings::Settings, spread};
+use podballast_kubewarden::{PodFields, Policy};
+
+struct Spreads;
+
+impl Policy for Spreads {
+    const INLINE: Option<Slot> = Some(Slot::Spreads);
+    const MUTATES: bool = true;
+    const POD_FIELDS: PodFields = PodFields {
+        usual: &[
+            "spec.nodeName",
+            "status.conditions.reason",
+            "status.conditions.status",
+            "status.conditions.type",
+            "status.phase",
+        ],
+        // The core asks for nodes only to adopt pods, which compares their whole spec with the subsets.
+        rare: &["spec"],
+        needs_rare: |cluster| cluster.nodes.is_some(),
+    };
+
+    fn judge(admission: &Admission<'_>) -> Lookup<Decision> {
+        admission.by_spreads()
+    }
+
+    fn faults(inline: &Object<'_>, settings: &Settings) -> Vec<Error> {
+        match spread::faults(inline, &Cluster::default(), settings) {
+            Ok(faults) => faults,
+            Err(Halt::Error(fault)) => vec![fault],
+            // Only checking a patch against the target is left, and the target may not exist yet.
+            Err(Halt::Needs(_)) => Vec::new(),
+        }
+    }
+}
+
+podballast_kubewarden::export!(Spreads);

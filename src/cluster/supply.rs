@@ -1,0 +1,101 @@
+//! Filling a cluster piece by piece, for hosts that meet needs as they come and write no bundle.
+
+use super::{Cluster, Need, NotFound, Slot};
+use crate::error::Error;
+use crate::json::{self, Text};
+use crate::objects::{Object, Origin, Owner};
+use serde::Deserialize;
+
+/// Objects as JSON text.
+#[derive(Clone, Copy)]
+pub enum Supply<'s, 'a> {
+    /// One object each. An error's path counts from the first.
+    Each(&'s [&'a str]),
+    /// A list as the API server returns it, whose items may lack their kind.
+    List(&'a str),
+}
+
+impl<'a> Supply<'_, 'a> {
+    fn read<Spec, Status>(self, slot: Slot) -> Result<Vec<Object<'a, Spec, Status>>, Error>
+    where
+        Spec: Deserialize<'a> + Default,
+        Status: Deserialize<'a> + Default,
+    {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct List<'a, T> {
+            #[serde(borrow, default)]
+            api_version: Text<'a>,
+            #[serde(default)]
+            kind: Text<'a>,
+            items: Option<Vec<T>>,
+        }
+        let origin = |index: u32| Origin { field: slot.path(), index: Some(index) };
+        match self {
+            Self::Each(texts) => {
+                let mut objects = Vec::with_capacity(texts.len());
+                for (index, text) in (0..).zip(texts) {
+                    objects.push(Object::parse(text, origin(index))?);
+                }
+                Ok(objects)
+            }
+            Self::List(text) => {
+                let list: List<'a, Object<'a, Spec, Status>> = json::read(text).map_err(|e| e.under(slot.path()))?;
+                // An answer that is no list must not pass for an empty one.
+                let kind = list.kind.strip_suffix("List").ok_or_else(|| Error::at(slot.path(), "expected a list"))?;
+                let mut objects = list.items.unwrap_or_default();
+                for (index, object) in (0..).zip(&mut objects) {
+                    object.origin = origin(index);
+                    if object.kind.is_empty() && slot != Slot::Pods {
+                        (object.api_version, object.kind) = (list.api_version.clone(), kind.to_owned().into());
+                    }
+                }
+                Ok(objects)
+            }
+        }
+    }
+}
+
+impl<'a> Cluster<'a> {
+    /// Adds objects to a slot, which is present from then on.
+    #[inline]
+    pub fn supply(&mut self, slot: Slot, objects: Supply<'_, 'a>) -> Result<(), Error> {
+        match slot {
+            Slot::Now => {}
+            Slot::Pod => self.pod = objects.read(slot)?.pop(),
+            Slot::Node => self.node = objects.read(slot)?.pop(),
+            Slot::Pods => self.pods.get_or_insert_default().extend(objects.read(slot)?),
+            Slot::Owners => self.owners.get_or_insert_default().extend(objects.read(slot)?),
+            Slot::Nodes => self.nodes.get_or_insert_default().extend(objects.read(slot)?),
+            _ => self.supply_objects(slot, objects.read(slot)?),
+        }
+        Ok(())
+    }
+
+    /// Adds objects that are read already, to one of the slots whose specs are read on demand.
+    pub fn supply_objects(&mut self, slot: Slot, objects: Vec<Object<'a>>) {
+        let listing = match slot {
+            Slot::Budgets => &mut self.budgets,
+            Slot::Spreads => &mut self.spreads,
+            Slot::Claims => &mut self.claims,
+            Slot::Revisions => &mut self.revisions,
+            Slot::CustomObjects => &mut self.custom_objects,
+            Slot::Autoscalers => &mut self.autoscalers,
+            Slot::Now | Slot::Pod | Slot::Node | Slot::Pods | Slot::Owners | Slot::Nodes => return,
+        };
+        listing.get_or_insert_default().extend(objects);
+    }
+
+    pub fn supply_owner(&mut self, owner: Owner<'a>) {
+        self.owners.get_or_insert_default().extend(vec![owner]);
+    }
+
+    /// Records that the object which `need` names does not exist.
+    pub fn supply_not_found(&mut self, need: &Need) {
+        let part = |part: &Option<String>| part.clone().unwrap_or_default();
+        let name = part(&need.name);
+        let position = self.not_found.partition_point(|gone| gone.name < name);
+        let (api_version, kind, namespace) = (part(&need.api_version), part(&need.kind), part(&need.namespace));
+        self.not_found.insert(position, NotFound { api_version, kind, namespace, name });
+    }
+}
