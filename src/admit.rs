@@ -5,6 +5,7 @@ use crate::cluster::{Cluster, Halt, Lookup, Need, Slot, both};
 use crate::decision::{Decision, Reason, Step};
 use crate::effect::Effect;
 use crate::objects::{Object, Pod, title};
+use crate::owners::Population;
 use crate::request::{GroupKind, Request, Verb};
 use crate::settings::{Rule, Settings};
 use crate::{protection, spread};
@@ -55,6 +56,22 @@ impl Admission<'_> {
             }
         }
         self.finish(decision)
+    }
+
+    /// Every rule, and then the API server's own check of an eviction against PodDisruptionBudgets.
+    pub fn by_api_server(&self) -> Lookup<Decision> {
+        let (decision, Request { namespace, name, sub_resource, .. }) = (self.by_all_rules()?, self.request);
+        let is_checked = decision.allowed && *sub_resource == "eviction";
+        let Some(pod) = is_checked.then(|| self.cluster.pod_named(namespace, name, false)).transpose()?.flatten()
+        else {
+            return Ok(decision);
+        };
+        let Some((reason, why)) = budget::native::refusal(pod, self.cluster, &Population::of(self.cluster, namespace))?
+        else {
+            return Ok(decision);
+        };
+        let steps = decision.explanation.into_iter().filter(|step| step.step != "verdict" && step.step != "release");
+        Ok(Decision::after(steps.collect(), reason, format!("{} cannot be evicted: {why}", pod.pod_title())))
     }
 
     /// The budget rules alone, for a host that cannot write.

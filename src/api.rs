@@ -49,6 +49,9 @@ pub fn call(operation: &[u8], input: &[u8]) -> String {
         b"scale" => run(text, crate::owners::scale),
         b"order" => run(text, crate::rollout::order),
         b"rollout" => run(text, crate::rollout::rollout),
+        b"drain" => run(text, crate::drain::drain),
+        b"lint" => run(text, crate::lint::lint),
+        b"simulate" => run(text, crate::simulate::simulate),
         other => {
             let known = "admit, reconcile, scale, order, rollout, drain, lint and simulate";
             refusal(Error::new(format!(

@@ -8,10 +8,12 @@ mod api;
 pub mod budget;
 pub mod cluster;
 pub mod decision;
+pub mod drain;
 pub mod effect;
 mod error;
 mod hash;
 pub mod json;
+pub mod lint;
 pub mod objects;
 pub mod owners;
 pub mod patch;
@@ -19,7 +21,10 @@ pub mod protection;
 pub mod reconcile;
 pub mod request;
 pub mod rollout;
+#[cfg(feature = "schema")]
+pub mod schema;
 pub mod settings;
+pub mod simulate;
 pub mod spread;
 
 pub use api::{Answer, MAX_INPUT_BYTES, call};

@@ -84,7 +84,9 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
     let obstacle = match (charged.is_empty(), settings.read_only) {
         (true, _) => None,
         (_, true) => turns::wait(disruption, &charged, population.as_ref().map_err(Clone::clone)?, &mut steps)?,
-        (_, false) => native::imminent_refusal(disruption, cluster, &population)?,
+        // Charging for an eviction that a PodDisruptionBudget then refuses would waste the slot.
+        _ if disruption.operation == Operation::Evict => native::refusal(disruption.pod, cluster, &population)?,
+        _ => None,
     };
     let decisive = judged().min_by_key(|(ledger, verdict)| (!verdict.charges(), ledger.status.unavailable_allowed));
     let (reason, why) = obstacle.or(decisive.map(|(ledger, verdict)| describe(ledger, verdict))).unwrap_or(outcome);

@@ -7,13 +7,14 @@ use crate::decision::{Step, counted, some_of};
 use crate::error::Error;
 use crate::objects::{Pod, Time};
 use crate::owners::Population;
+use std::rc::Rc;
 
 #[derive(Debug, Clone)]
 pub struct Ledger<'p> {
     pub budget: Budget<'p>,
     pub status: BudgetStatus,
     /// `None` when the numbers are a stored status.
-    pub census: Option<Census<'p>>,
+    pub census: Option<Rc<Census<'p>>>,
     unavailable: Vec<(&'p Pod<'p>, Unavailable)>,
     /// The pods that the count left out for their stored reservations.
     set_aside: Vec<&'p Pod<'p>>,
@@ -91,7 +92,7 @@ impl<'p> Ledger<'p> {
         status.observed_generation = budget.object.metadata.generation;
         status.total_replicas = clamped(total);
         status.desired_available = clamped(budget.limit.desired(total));
-        let mut ledger = Self { budget, status, census: Some(census), unavailable, set_aside };
+        let mut ledger = Self { budget, status, census: Some(Rc::new(census)), unavailable, set_aside };
         ledger.set_available(available);
         Ok(ledger)
     }
@@ -102,6 +103,15 @@ impl<'p> Ledger<'p> {
             self.unavailable.retain(|(holder, _)| !std::ptr::eq(*holder, pod));
         }
         self.set_available(self.status.current_available + change);
+    }
+
+    /// For simulations: a pod that counted as one toward the total is gone for good.
+    pub fn shrink(&mut self) {
+        if self.budget.total.is_none() && self.census.as_ref().is_some_and(|census| census.singles > 0) {
+            self.status.total_replicas -= 1;
+            self.status.desired_available = clamped(self.budget.limit.desired(self.status.total_replicas.into()));
+            self.set_available(self.status.current_available);
+        }
     }
 
     pub fn has_stored_reservations(&self) -> bool {

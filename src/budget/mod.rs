@@ -18,4 +18,4 @@ pub use disruption::{Disruption, Operation, classify_update};
 pub use ledger::{Ledger, Verdict};
 pub use spec::{Budget, Limit, Scope, counts_by_selector, is_native};
 pub use status::BudgetStatus;
-pub use validate::{faults, judge_write};
+pub use validate::{conflict, faults, judge_write};

@@ -2,7 +2,7 @@
 //!
 //! The API server enforces these. We only predict what it will do.
 
-use super::{Disruption, Ledger, Limit, Operation, is_native};
+use super::{Ledger, Limit, is_native};
 use crate::cluster::{Cluster, Lookup, all};
 use crate::decision::Reason;
 use crate::error::{Error, quoted};
@@ -10,6 +10,7 @@ use crate::objects::{Amount, LabelSelector, Object, Owner, Phase, Pod, SECOND, T
 use crate::owners::{Lineage, Member, Population};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 const DISRUPTED_LIFE: i64 = 120 * SECOND;
 
@@ -84,7 +85,7 @@ pub struct DisruptionLedger<'p> {
     pub budget: DisruptionBudget<'p>,
     pub status: DisruptionStatus,
     /// Every pod that it selects, in any state; empty when the numbers are a stored status.
-    pub pods: Vec<&'p Pod<'p>>,
+    pub pods: Rc<[&'p Pod<'p>]>,
     /// A pod whose controller has no scale. Kubernetes then gives up, and allows no disruption.
     pub unscalable: Option<&'p Pod<'p>>,
 }
@@ -103,7 +104,7 @@ pub fn is_checked(pod: &Pod<'_>) -> bool {
 }
 
 /// The workload whose scale Kubernetes counts: the controller, or the Deployment above a ReplicaSet.
-fn scaled_by<'p>(pod: &Pod<'_>, lineage: &Lineage<'p>) -> Lookup<Option<(&'p Owner<'p>, i64)>> {
+pub fn scaled_by<'p>(pod: &Pod<'_>, lineage: &Lineage<'p>) -> Lookup<Option<(&'p Owner<'p>, i64)>> {
     let Some(controller) = &pod.metadata.controller else { return Ok(None) };
     let mut owner = lineage.find(&controller.reference())?;
     let replica_set = owner.filter(|owner| owner.workload_kind() == WorkloadKind::ReplicaSet);
@@ -119,7 +120,7 @@ fn scaled_by<'p>(pod: &Pod<'_>, lineage: &Lineage<'p>) -> Lookup<Option<(&'p Own
 impl<'p> DisruptionLedger<'p> {
     pub fn live<'a: 'p>(budget: DisruptionBudget<'p>, population: &'p Population<'a>) -> Lookup<Self> {
         let members = budget.selector.as_ref().map_or_else(Vec::new, |selector| population.selected(selector));
-        let pods: Vec<&Pod<'_>> = members.iter().map(|member| member.pod).collect();
+        let pods: Rc<[&Pod<'_>]> = members.iter().map(|member| member.pod).collect();
         let mut status = budget.stored_status()?.unwrap_or_default();
         if !status.disrupted_pods.is_empty() {
             let now = population.cluster.now()?;
@@ -200,30 +201,33 @@ pub fn overlap_message(titles: impl Iterator<Item = String>) -> String {
     )
 }
 
-/// The refusal that the API server is about to give. Charging our budget first would waste the slot.
-pub(super) fn imminent_refusal(
-    disruption: &Disruption<'_>,
+/// Why the API server is about to refuse to evict the pod, if it is.
+pub fn refusal(
+    pod: &Pod<'_>,
     cluster: &Cluster<'_>,
     population: &Lookup<Population<'_>>,
 ) -> Lookup<Option<(Reason, String)>> {
-    if disruption.operation != Operation::Evict {
-        return Ok(None);
-    }
-    let mut budgets = DisruptionBudget::selecting(disruption.pod, cluster)?;
+    let mut budgets = if is_checked(pod) { DisruptionBudget::selecting(pod, cluster)? } else { Vec::new() };
     if budgets.len() > 1 {
         let message = overlap_message(budgets.iter().map(|budget| budget.object.title()));
         return Ok(Some((Reason::DisruptionBudgetExhausted, message)));
     }
     let Some(budget) = budgets.pop() else { return Ok(None) };
-    // The API server goes by the stored status, whatever the pods say.
-    let generation = budget.object.metadata.generation;
-    let is_current = |status: &DisruptionStatus| status.observed_generation >= generation.max(1);
-    let ledger = match budget.stored_status()?.filter(is_current) {
-        Some(status) => DisruptionLedger { budget, status, pods: Vec::new(), unscalable: None },
-        None => DisruptionLedger::live(budget, population.as_ref().map_err(Clone::clone)?)?,
+    let ledger = match population {
+        Ok(population) => DisruptionLedger::live(budget, population)?,
+        Err(lacking) => {
+            let generation = budget.object.metadata.generation.max(1);
+            let status = budget.stored_status()?.filter(|status| status.observed_generation >= generation);
+            DisruptionLedger {
+                status: status.ok_or_else(|| lacking.clone())?,
+                budget,
+                pods: Rc::new([]),
+                unscalable: None,
+            }
+        }
     };
-    Ok((ledger.judge(disruption.pod) == Eviction::Refused).then(|| {
-        let message = format!("{} is about to refuse it: {}", ledger.budget.object.title(), ledger.arithmetic());
+    Ok((ledger.judge(pod) == Eviction::Refused).then(|| {
+        let message = format!("{} has no slot left: {}", ledger.budget.object.title(), ledger.arithmetic());
         (Reason::DisruptionBudgetExhausted, message)
     }))
 }

@@ -47,7 +47,8 @@ fn check_total(object: &Object<'_>, in_spec: Option<i32>) -> Result<(), Error> {
     }
 }
 
-fn conflict(scope: &Scope, other: &Object<'_>) -> Option<Error> {
+/// The fault of a budget with this scope beside `other`, if they may not coexist.
+pub fn conflict(scope: &Scope, other: &Object<'_>) -> Option<Error> {
     let theirs = Scope::read(other).ok()?;
     let same_target = scope.target_ref.as_ref().zip(theirs.target_ref).is_some_and(|(a, b)| a.same_as(&b));
     let same_pods = scope.selector.as_ref().zip(theirs.selector);

@@ -35,6 +35,11 @@ struct SortKey<'k> {
     index: usize,
 }
 
+fn identity<'o, Spec, Status>(object: &'o Object<'_, Spec, Status>) -> [&'o str; 4] {
+    // The pods of a typed list carry no kind, and are the same pods.
+    [object.namespace(), object.name(), if object.kind == "Pod" { "" } else { &object.kind }, object.group()]
+}
+
 /// The indices to keep, in order. Of two copies of an object the newer stays, so that no pod counts twice.
 fn arrangement(mut keys: Vec<SortKey<'_>>) -> Vec<usize> {
     keys.sort_unstable();
@@ -64,10 +69,8 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         }
         let keys = self.0.iter().enumerate().map(|(index, object)| {
             let version = object.metadata.resource_version.as_str();
-            // The pods of a typed list carry no kind, and are the same pods.
-            let is_pod = object.kind == "Pod";
             SortKey {
-                identity: [object.namespace(), object.name(), if is_pod { "" } else { &object.kind }, object.group()],
+                identity: identity(object),
                 newest_first: Reverse((version.len(), version)),
                 text: object.text,
                 index,
@@ -88,6 +91,19 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
             }
         }
         self.0.truncate(order.len());
+    }
+
+    /// For simulations: the object takes the place of the one with its name and kind.
+    pub(crate) fn put(&mut self, object: Object<'a, Spec, Status>) {
+        match self.0.binary_search_by(|other| identity(other).cmp(&identity(&object))) {
+            Ok(index) => self.0.splice(index..=index, [object]).for_each(drop),
+            Err(index) => self.0.insert(index, object),
+        }
+    }
+
+    /// For simulations.
+    pub(crate) fn remove(&mut self, namespace: &str, name: &str) {
+        self.0.retain(|object| object.name() != name || object.namespace() != namespace);
     }
 
     pub fn all(&self) -> &[Object<'a, Spec, Status>] {

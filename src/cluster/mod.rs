@@ -11,18 +11,18 @@ pub use resources::{RESOURCES, Resource};
 pub use supply::Supply;
 
 use crate::objects::{Node, Object, Origin, Owner, Pod, Reference, Time, group_of};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// An object that was looked up and does not exist.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct NotFound {
+    pub name: String,
     pub api_version: String,
     pub kind: String,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
-    pub name: String,
 }
 
 /// The context bundle. A slot that is absent was not fetched; a list that is present is complete.
@@ -43,6 +43,8 @@ pub struct Cluster<'a> {
     pub revisions: Option<Listing<Object<'a>>>,
     pub custom_objects: Option<Listing<Object<'a>>>,
     pub autoscalers: Option<Listing<Object<'a>>>,
+    /// Objects of any other kind, whose labels `lint` checks.
+    pub objects: Option<Listing<Object<'a>>>,
     /// Sorted by name.
     not_found: Vec<NotFound>,
 }
@@ -64,7 +66,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for Cluster<'a> {
         settle(&mut cluster.revisions, Slot::Revisions);
         settle(&mut cluster.custom_objects, Slot::CustomObjects);
         settle(&mut cluster.autoscalers, Slot::Autoscalers);
-        cluster.not_found.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        settle(&mut cluster.objects, Slot::Objects);
+        cluster.not_found.sort_unstable();
         Ok(cluster)
     }
 }
@@ -110,6 +113,10 @@ impl<'a> Cluster<'a> {
 
     pub fn nodes(&self) -> Lookup<&Listing<Node<'a>>> {
         self.nodes.as_ref().ok_or_else(|| Need::list(Slot::Nodes, None).into())
+    }
+
+    pub fn not_found(&self) -> &[NotFound] {
+        &self.not_found
     }
 
     pub fn is_not_found(&self, namespace: &str, api_version: &str, kind: &str, name: &str) -> bool {

@@ -21,6 +21,7 @@ pub enum Slot {
     Revisions,
     CustomObjects,
     Autoscalers,
+    Objects,
 }
 
 impl Slot {
@@ -39,6 +40,7 @@ impl Slot {
             Self::Revisions => "context.revisions",
             Self::CustomObjects => "context.customObjects",
             Self::Autoscalers => "context.autoscalers",
+            Self::Objects => "context.objects",
         }
     }
 

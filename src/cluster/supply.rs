@@ -11,8 +11,8 @@ use serde::Deserialize;
 pub enum Supply<'s, 'a> {
     /// One object each. An error's path counts from the first.
     Each(&'s [&'a str]),
-    /// A list as the API server returns it, whose items may lack their kind.
-    List(&'a str),
+    /// The pages of a list as the API server returns them, whose items may lack their kind.
+    Pages(&'s [&'a str]),
 }
 
 impl<'a> Supply<'_, 'a> {
@@ -30,29 +30,34 @@ impl<'a> Supply<'_, 'a> {
             kind: Text<'a>,
             items: Option<Vec<T>>,
         }
-        let origin = |index: u32| Origin { field: slot.path(), index: Some(index) };
+        let mut objects: Vec<Object<'a, Spec, Status>> = Vec::new();
+        let origin = |index: usize| Origin { field: slot.path(), index: index.try_into().ok() };
         match self {
             Self::Each(texts) => {
-                let mut objects = Vec::with_capacity(texts.len());
-                for (index, text) in (0..).zip(texts) {
-                    objects.push(Object::parse(text, origin(index))?);
+                objects.reserve_exact(texts.len());
+                for text in texts {
+                    objects.push(Object::parse(text, origin(objects.len()))?);
                 }
-                Ok(objects)
             }
-            Self::List(text) => {
-                let list: List<'a, Object<'a, Spec, Status>> = json::read(text).map_err(|e| e.under(slot.path()))?;
-                // An answer that is no list must not pass for an empty one.
-                let kind = list.kind.strip_suffix("List").ok_or_else(|| Error::at(slot.path(), "expected a list"))?;
-                let mut objects = list.items.unwrap_or_default();
-                for (index, object) in (0..).zip(&mut objects) {
-                    object.origin = origin(index);
-                    if object.kind.is_empty() && slot != Slot::Pods {
-                        (object.api_version, object.kind) = (list.api_version.clone(), kind.to_owned().into());
+            Self::Pages(pages) => {
+                for page in pages {
+                    let list: List<'a, Object<'a, Spec, Status>> =
+                        json::read(page).map_err(|fault| fault.under(slot.path()))?;
+                    // An answer that is no list must not pass for an empty one.
+                    let kind =
+                        list.kind.strip_suffix("List").ok_or_else(|| Error::at(slot.path(), "expected a list"))?;
+                    let (first, mut items) = (objects.len(), list.items.unwrap_or_default());
+                    for (index, object) in (first..).zip(&mut items) {
+                        object.origin = origin(index);
+                        if object.kind.is_empty() && slot != Slot::Pods {
+                            (object.api_version, object.kind) = (list.api_version.clone(), kind.to_owned().into());
+                        }
                     }
+                    if first == 0 { objects = items } else { objects.append(&mut items) }
                 }
-                Ok(objects)
             }
         }
+        Ok(objects)
     }
 }
 
@@ -81,6 +86,7 @@ impl<'a> Cluster<'a> {
             Slot::Revisions => &mut self.revisions,
             Slot::CustomObjects => &mut self.custom_objects,
             Slot::Autoscalers => &mut self.autoscalers,
+            Slot::Objects => &mut self.objects,
             Slot::Now | Slot::Pod | Slot::Node | Slot::Pods | Slot::Owners | Slot::Nodes => return,
         };
         listing.get_or_insert_default().extend(objects);

@@ -24,6 +24,16 @@ pub fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     Ok(value)
 }
 
+/// Reads documents that follow one another, as `jq` prints them.
+pub fn read_each<'a, T: Deserialize<'a>>(text: &'a str) -> Result<Vec<T>, Error> {
+    let mut reader = reader::Reader::new(text);
+    let mut values = Vec::new();
+    while !reader.is_at_end() {
+        values.push(T::deserialize(&mut reader).map_err(|fault| *fault.0)?);
+    }
+    Ok(values)
+}
+
 /// For a `Deserialize` that finds a field missing somewhere below its own value.
 pub(crate) fn missing<E: serde::de::Error>(path: &str) -> E {
     E::unknown_field(path, &[])

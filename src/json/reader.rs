@@ -80,8 +80,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(&mut self) -> Result<(), Fault> {
+        if self.is_at_end() { Ok(()) } else { Err(self.fault(Stop::Malformed(self.at))) }
+    }
+
+    pub fn is_at_end(&mut self) -> bool {
         self.peek();
-        if self.at < self.text.len() { Err(self.fault(Stop::Malformed(self.at))) } else { Ok(()) }
+        self.at >= self.text.len()
     }
 
     #[cold]

@@ -18,7 +18,7 @@ pub use labels::{StringMap, label_key_fault, label_value_fault};
 pub use node::{Node, NodeSpec, Taint};
 pub use owner::Owner;
 pub use pod::{Condition, Container, ContainerStatus, Phase, Pod, PodSpec, PodStatus};
-pub use scheduling::{NodeTerm, PreferredTerm, Toleration, check_each};
+pub use scheduling::{NodeTerm, PreferredTerm, Scheduling, Toleration, check_each};
 pub use selector::{LabelSelector, Requirement};
 pub use standing::{DELETION_COST, Standing, short_hash};
 pub use time::{SECOND, Time};

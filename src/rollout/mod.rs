@@ -18,5 +18,5 @@ mod updating;
 pub use clone_set::CloneSet;
 pub use order::{Order, OrderInput, OrderRule, Purpose, order, order_pods};
 pub use play::{Outcome, Play};
-pub use replica::State;
+pub use replica::{INSTANCE_ID, LIFECYCLE_STATE, REVISION_HASH, SPECIFIED_DELETE, State};
 pub use step::{Batch, How, Revisions, Rollout, RolloutInput, next_step, rollout};

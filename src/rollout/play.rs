@@ -156,12 +156,9 @@ fn let_time_pass(replica: &mut Replica<'_>) -> bool {
 /// `last` is the pass that changed nothing, if the play got that far.
 fn conclude(batches: Vec<Batch>, last: Option<Batch>) -> Play {
     let steps = counted(batches.len(), "step");
-    let is_as_specified = |hold: &crate::decision::Step| matches!(hold.step, "partition" | "onDelete");
     let (outcome, message) = match &last {
         None => (Outcome::Unfinished, format!("the rollout is still moving after {steps}, where the play stops")),
-        Some(last) if last.holds.iter().all(is_as_specified) => {
-            (Outcome::Complete, format!("the rollout completes in {steps}"))
-        }
+        Some(last) if !last.is_stuck() => (Outcome::Complete, format!("the rollout completes in {steps}")),
         Some(last) => (Outcome::Stuck, format!("the rollout is stuck after {steps}; {}", last.message)),
     };
     let assumptions = vec![

@@ -9,7 +9,10 @@ use crate::json::Text;
 use crate::objects::{Condition, DELETION_COST, Phase, Pod, Standing, Time, short_hash};
 use serde::{Deserialize, Serialize};
 
-pub(super) const INSTANCE_ID: &str = "apps.kruise.io/cloneset-instance-id";
+pub const INSTANCE_ID: &str = "apps.kruise.io/cloneset-instance-id";
+pub const LIFECYCLE_STATE: &str = "lifecycle.apps.kruise.io/state";
+pub const REVISION_HASH: &str = "controller-revision-hash";
+pub const SPECIFIED_DELETE: &str = "apps.kruise.io/specified-delete";
 
 /// The label `lifecycle.apps.kruise.io/state`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -70,7 +73,7 @@ impl<'a> Replica<'a> {
     }
 
     pub fn of(pod: &'a Pod<'a>, set: &CloneSet<'_>, now: Time) -> Result<Self, Error> {
-        let state = match pod.label("lifecycle.apps.kruise.io/state").unwrap_or_default() {
+        let state = match pod.label(LIFECYCLE_STATE).unwrap_or_default() {
             "" | "Normal" => State::Normal,
             "PreparingNormal" => State::PreparingNormal,
             "PreparingUpdate" => State::PreparingUpdate,
@@ -92,7 +95,7 @@ impl<'a> Replica<'a> {
             pod,
             name: pod.name().into(),
             instance_id: pod.label(INSTANCE_ID).unwrap_or_default().into(),
-            revision: short_hash(pod.label("controller-revision-hash").unwrap_or_default()),
+            revision: short_hash(pod.label(REVISION_HASH).unwrap_or_default()),
             state,
             standing,
             cost: deletion_cost(pod),
@@ -101,7 +104,7 @@ impl<'a> Replica<'a> {
                 && pod.condition("InPlaceUpdateReady").is_none_or(Condition::is_true),
             is_ready_long_enough: set.min_ready <= 0
                 || standing.ready_since.is_some_and(|since| since.0.plus(set.min_ready) < now),
-            is_marked: pod.label("apps.kruise.io/specified-delete").is_some(),
+            is_marked: pod.label(SPECIFIED_DELETE).is_some(),
             is_in_pods_to_delete: set.pods_to_delete.binary_search_by(|name| name.as_str().cmp(pod.name())).is_ok(),
             is_in_grace_period: grace.is_some_and(|grace| !grace.is_empty()),
             is_mid_update: state == State::Updating && is_updating_in_place(pod),

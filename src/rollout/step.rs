@@ -33,11 +33,22 @@ pub struct RolloutInput<'a> {
 }
 
 /// The names of a CloneSet's two revisions, as its status has them.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Revisions {
     pub current_revision: String,
     pub update_revision: String,
+}
+
+impl Revisions {
+    /// A CloneSet that its controller has not seen yet has one revision, which no pod is at.
+    pub fn of(clone_set: &Owner<'_>) -> Result<Self, Error> {
+        let Self { current_revision, update_revision } = clone_set.status_view()?;
+        let or = |name: String, fallback: &str| if name.is_empty() { fallback.to_owned() } else { name };
+        let update_revision = or(update_revision, &format!("{}-initial", clone_set.name()));
+        Ok(Self { current_revision: or(current_revision, &update_revision), update_revision })
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -104,6 +115,11 @@ pub struct Transition {
 impl Batch {
     pub fn changes_pods(&self) -> bool {
         !(self.create.is_empty() && self.delete.is_empty() && self.update.is_empty() && self.lifecycle.is_empty())
+    }
+
+    /// Whether it does nothing although the CloneSet is not as its spec asks.
+    pub fn is_stuck(&self) -> bool {
+        !self.changes_pods() && self.holds.iter().any(|hold| !matches!(hold.step, "partition" | "onDelete"))
     }
 
     pub(super) fn transition(&mut self, replica: &Replica<'_>, state: State) {

@@ -4,34 +4,7 @@ use super::inject::{patchable, patched};
 use super::spec::{Spread, subset_path};
 use crate::error::Error;
 use crate::json::equivalent;
-use crate::objects::{Node, NodeTerm, Pod, PreferredTerm, Taint, Toleration};
-use serde::Deserialize;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Scheduling {
-    tolerations: Vec<Toleration>,
-    affinity: Affinity,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Affinity {
-    node_affinity: NodeAffinity,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NodeAffinity {
-    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-    required: Required,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Required {
-    node_selector_terms: Vec<NodeTerm>,
-}
+use crate::objects::{Node, NodeTerm, Pod, PreferredTerm, Scheduling, Taint, Toleration};
 
 type Terms = (Option<NodeTerm>, Vec<PreferredTerm>, Vec<Toleration>);
 
@@ -56,7 +29,7 @@ impl<'s> Adoption<'s> {
         node: &Node<'_>,
         has_room: impl Fn(usize) -> bool,
     ) -> Result<Option<usize>, Error> {
-        let own: Scheduling = pod.spec_view()?;
+        let own = Scheduling::of(pod)?;
         let fitting: Vec<_> = self.terms.iter().enumerate().filter(|(_, terms)| fits(&own, terms, node)).collect();
         if fitting.len() < 2 {
             return Ok(fitting.first().map(|(index, _)| *index));
@@ -87,10 +60,10 @@ impl<'s> Adoption<'s> {
     }
 }
 
-fn fits(own: &Scheduling, (required, _, tolerations): &Terms, node: &Node<'_>) -> bool {
+fn fits(own: &Scheduling<'_>, (required, _, tolerations): &Terms, node: &Node<'_>) -> bool {
     // Neither of these says that the pod did not belong on the node when it was scheduled.
     let mut taints = node.spec.taints.iter().filter(|t| t.key != Taint::CORDON && t.effect != "PreferNoSchedule");
-    let own_terms = &own.affinity.node_affinity.required.node_selector_terms;
+    let own_terms = own.required_terms();
     taints.all(|taint| own.tolerations.iter().chain(tolerations).any(|toleration| toleration.tolerates(taint)))
         && required.as_ref().is_none_or(|required| {
             let joined = |own: &NodeTerm| own.admits(node) && !(own.is_empty() && required.is_empty());

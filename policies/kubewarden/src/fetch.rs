@@ -90,7 +90,7 @@ impl Fetcher<'_> {
             let field_masks = Some([&["apiVersion", "kind", "metadata"], fields].concat());
             let query = Query { api_version, kind, namespace, name: None, disable_cache: None, field_masks };
             if let Found::Text(text) = query.send()? {
-                self.cluster.supply(slot, Supply::List(self.fetched.push_get(text)))?;
+                self.cluster.supply(slot, Supply::Pages(&[self.fetched.push_get(text)]))?;
                 return Ok(true);
             }
         }

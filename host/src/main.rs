@@ -1,0 +1,27 @@
+//! The `podballast` command. It only reads: from files, or from a cluster.
+
+mod args;
+mod commands;
+mod files;
+mod live;
+mod print;
+mod render;
+mod sarif;
+mod session;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+const BLOCKED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+
+fn main() -> ExitCode {
+    match commands::run(&args::Args::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(BLOCKED),
+        Err(error) => {
+            print::complain("error", print::BAD, &format!("{error:#}"));
+            ExitCode::from(BAD_INPUT)
+        }
+    }
+}

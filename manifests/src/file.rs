@@ -1,0 +1,117 @@
+//! One file's documents as JSON text, whose lines are the file's own.
+
+use crate::{Location, Problem, yaml};
+use podballast::json::{self, Raw, Text};
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// Up to this size, what starts like JSON and is not may still be YAML in flow style.
+const LARGEST_FLOW_YAML: usize = 4 << 20;
+
+#[derive(Debug)]
+pub struct File {
+    pub name: String,
+    pub(crate) json: String,
+    pub(crate) documents: Vec<Range<usize>>,
+    line_starts: OnceCell<Vec<usize>>,
+}
+
+impl File {
+    pub fn read(name: String, bytes: Vec<u8>) -> Result<Self, Problem> {
+        let text = match encoding_rs::UTF_8.decode(&bytes).0 {
+            // A large dump is not copied.
+            Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
+            text => text.into_owned(),
+        };
+        let problem = |line, message| Problem { location: Location { file: name.clone(), line }, message };
+        let as_json = text.trim_start().starts_with(['{', '[']).then(|| documents(&text));
+        let (json, documents) = match as_json {
+            Some(Ok(documents)) => (text, documents),
+            Some(Err(fault)) if text.len() > LARGEST_FLOW_YAML => return Err(problem(fault.0, fault.1)),
+            _ => {
+                let is_json = text.trim_start_matches(|c: char| c.is_whitespace() || "{[".contains(c)).starts_with('"');
+                let json = yaml::to_json(&text).map_err(|(line, message)| match as_json {
+                    Some(Err((line, message))) if is_json => problem(line, message),
+                    _ if text.contains("{{") => {
+                        problem(line, format!("{message}; if this is a Helm template, render it first"))
+                    }
+                    _ => problem(line, message),
+                })?;
+                let documents = documents(&json).map_err(|(line, message)| problem(line, message))?;
+                (json, documents)
+            }
+        };
+        Ok(Self { name, json, documents, line_starts: OnceCell::new() })
+    }
+
+    /// The JSON of a file that holds one document, such as an AdmissionReview.
+    pub fn only_document(&self) -> Result<&str, Problem> {
+        match &self.documents[..] {
+            [only] => Ok(self.slice(only)),
+            others => Err(self.problem(0, format!("expected one document, found {}", others.len()))),
+        }
+    }
+
+    pub(crate) fn slice(&self, range: &Range<usize>) -> &str {
+        self.json.get(range.clone()).unwrap_or_default()
+    }
+
+    pub(crate) fn range_of(&self, part: &str) -> Range<usize> {
+        range_in(&self.json, part)
+    }
+
+    pub(crate) fn problem(&self, offset: usize, message: String) -> Problem {
+        Problem { location: self.location(offset), message }
+    }
+
+    fn location(&self, offset: usize) -> Location {
+        let starts = self.line_starts.get_or_init(|| self.json.match_indices('\n').map(|(at, _)| at + 1).collect());
+        Location { file: self.name.clone(), line: starts.partition_point(|start| *start <= offset) + 1 }
+    }
+
+    /// The line of a path, such as `spec.subsets[1].name`, within `value`; or of as much of the path as exists.
+    pub fn locate<'f>(&'f self, mut value: &'f str, mut path: &str) -> Location {
+        let mut offset = self.range_of(value).start;
+        while let Some((anchor, child, rest)) = descend(value, path) {
+            offset = Some(self.range_of(anchor).start).filter(|at| *at < self.json.len()).unwrap_or(offset);
+            (value, path) = (child, rest.strip_prefix('.').unwrap_or(rest));
+        }
+        self.location(offset)
+    }
+}
+
+/// One step along a path: the text that marks its line, its value, and the rest of the path.
+fn descend<'v, 'p>(value: &'v str, path: &'p str) -> Option<(&'v str, &'v str, &'p str)> {
+    let bracketed = path.strip_prefix('[').and_then(|path| path.split_once(']'));
+    if value.starts_with('[') {
+        let (index, rest) = bracketed?;
+        let Raw(item) = *json::read::<Vec<Raw<'_>>>(value).ok()?.get(index.parse::<usize>().ok()?)?;
+        return Some((item, item, rest));
+    }
+    // Keys may hold dots, so the longest that fits is taken.
+    let entries: BTreeMap<Text<'v>, Raw<'v>> = json::read(value).ok()?;
+    entries.into_iter().rev().find_map(|(key, Raw(child))| {
+        let rest = match bracketed {
+            Some((name, rest)) => (key == name).then_some(rest)?,
+            None => path.strip_prefix(key.as_str()).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))?,
+        };
+        let anchor = if let Cow::Borrowed(key) = key.0 { key } else { child };
+        (rest.len() < path.len()).then_some((anchor, child, rest))
+    })
+}
+
+fn range_in(whole: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
+    start..start.wrapping_add(part.len())
+}
+
+/// Where each document that is not empty stands; or the line and text of what is wrong.
+fn documents(text: &str) -> Result<Vec<Range<usize>>, (usize, String)> {
+    let documents = json::read_each::<Raw<'_>>(text).map_err(|fault| {
+        let line = fault.message.rsplit_once("at line ").and_then(|(_, place)| place.split(',').next()?.parse().ok());
+        (line.unwrap_or(1), fault.message)
+    })?;
+    Ok(documents.into_iter().filter(|raw| raw.0 != "null").map(|raw| range_in(text, raw.0)).collect())
+}

@@ -1,0 +1,78 @@
+import type { BudgetGauge, Overview, SubsetGauge } from 'podballast';
+import type { JSX } from 'preact';
+import { Limited } from './Limited.js';
+
+interface Gauge {
+  kind: string;
+  name: string;
+  headline: string;
+  isSpent: boolean;
+  detail: string;
+  value: number;
+  /** Where the line is drawn: the minimum, or the cap. */
+  mark?: number;
+  scale: number;
+}
+
+function ofBudget({ kind, namespace, name, total, available, desired, allowed, reserved }: BudgetGauge): Gauge {
+  const isEmpty = total === 0 && available === 0;
+  return {
+    kind,
+    name: `${namespace}/${name}`,
+    headline: isEmpty ? 'no pods' : allowed === 0 ? 'no slot' : `${allowed} slot${allowed === 1 ? '' : 's'}`,
+    isSpent: allowed === 0,
+    detail: `${available} of ${total} available, ${desired} needed${reserved > 0 ? `, ${reserved} reserved` : ''}`,
+    value: available,
+    mark: isEmpty ? undefined : desired,
+    scale: Math.max(total, available, desired, 1),
+  };
+}
+
+function ofSubset({ namespace, spread, name, replicas, cap, unschedulable }: SubsetGauge, all: SubsetGauge[]): Gauge {
+  const together = all
+    .filter((other) => other.spread === spread && other.namespace === namespace)
+    .reduce((sum, other) => sum + other.replicas, 0);
+  return {
+    kind: `Subset of ${namespace}/${spread}`,
+    name,
+    headline: unschedulable ? 'unschedulable' : cap === null ? 'no cap' : `cap ${cap}`,
+    isSpent: unschedulable,
+    detail: `${replicas} pod${replicas === 1 ? '' : 's'}`,
+    value: replicas,
+    mark: cap ?? undefined,
+    scale: Math.max(cap ?? together, replicas, 1),
+  };
+}
+
+export function Gauges({
+  overview: { budgets, subsets },
+  matches,
+}: {
+  overview: Overview;
+  matches(...texts: string[]): boolean;
+}): JSX.Element {
+  const gauges = [...budgets.map(ofBudget), ...subsets.map((subset) => ofSubset(subset, subsets))];
+  return (
+    <Limited
+      as="ul"
+      class="gauges"
+      items={gauges.filter(({ kind, name }) => matches(kind, name))}
+      first={6}
+      noun="gauges"
+    >
+      {({ kind, name, headline, isSpent, detail, value, mark, scale }) => (
+        <li key={`${kind} ${name}`} class={`gauge ${isSpent ? 'spent' : ''}`}>
+          <span class="muted kind">{kind}</span>
+          <span class="line">
+            <strong class="name">{name}</strong> <strong class="headline">{headline}</strong>
+          </span>
+          <span class="bar" aria-hidden="true">
+            <span class="fill" style={{ width: `${(100 * value) / scale}%` }} />
+            {mark !== undefined && <span class="mark" style={{ left: `${(100 * mark) / scale}%` }} />}
+          </span>
+          <span class="muted">{detail}</span>
+        </li>
+      )}
+    </Limited>
+  );
+}

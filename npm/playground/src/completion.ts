@@ -1,0 +1,111 @@
+// Completes the fields of budgets and spreads, from the indentation around the cursor.
+import {
+  snippetCompletion,
+  type Completion,
+  type CompletionContext,
+  type CompletionResult,
+} from '@codemirror/autocomplete';
+
+/** A field's own fields, or its values. */
+interface Shape {
+  [field: string]: Shape | string[];
+}
+
+const any: string[] = [];
+const requirement: Shape = { key: any, operator: ['In', 'NotIn', 'Exists', 'DoesNotExist'], values: any };
+const selector: Shape = { matchLabels: any, matchExpressions: requirement };
+const nodeTerm: Shape = { matchExpressions: requirement, matchFields: requirement };
+const targetRef: Shape = {
+  apiVersion: ['apps/v1', 'apps.kruise.io/v1beta1', 'batch/v1'],
+  kind: ['Deployment', 'StatefulSet', 'ReplicaSet', 'CloneSet', 'Job'],
+  name: any,
+};
+const limits: Shape = { selector, maxUnavailable: any, minAvailable: any };
+const specs: Record<string, Shape> = {
+  PodDisruptionBudget: { ...limits, unhealthyPodEvictionPolicy: ['IfHealthyBudget', 'AlwaysAllow'] },
+  PodUnavailableBudget: {
+    ...limits,
+    targetRef,
+    protectOperations: ['DELETE', 'EVICT', 'UPDATE', 'RESIZE'],
+    protectTotalReplicas: any,
+    ignoredPodSelector: selector,
+  },
+  WorkloadSpread: {
+    targetRef,
+    targetFilter: { selector, replicasPathList: any },
+    scheduleStrategy: { type: ['Fixed', 'Adaptive'], adaptive: { rescheduleCriticalSeconds: any } },
+    subsets: {
+      name: any,
+      maxReplicas: any,
+      requiredNodeSelector: nodeTerm,
+      preferredNodeSelector: { weight: any, preference: nodeTerm },
+      tolerations: {
+        key: any,
+        operator: ['Equal', 'Exists'],
+        value: any,
+        effect: ['NoSchedule', 'PreferNoSchedule', 'NoExecute'],
+      },
+      patch: { metadata: { labels: any, annotations: any }, spec: any },
+    },
+  },
+};
+
+const target = '  targetRef: { apiVersion: apps/v1, kind: Deployment, name: ${web} }';
+const snippets: Completion[] = [
+  ['policy.kruise.io/v1beta1', 'PodUnavailableBudget', `${target}\n  maxUnavailable: 1`],
+  ['policy/v1', 'PodDisruptionBudget', '  selector:\n    matchLabels: { app: ${web} }\n  maxUnavailable: 1'],
+  [
+    'apps.kruise.io/v1beta1',
+    'WorkloadSpread',
+    `${target}\n  subsets:\n    - name: first\n      maxReplicas: 2\n    - name: rest`,
+  ],
+].map(([apiVersion, kind = '', spec = '']) => {
+  const text = `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { namespace: \${shop}, name: \${web} }\nspec:\n${spec}\n`;
+  return snippetCompletion(text, { label: kind, detail: 'a new object', type: 'class' });
+});
+
+const ENTRY = /^([ -]*)([\w]*)(:?)\s*(.*)$/;
+
+/** The kind of the object around a line, and the keys that lead to it from that object's root. */
+function surroundings(
+  { state: { doc } }: CompletionContext,
+  line: number,
+  column: number,
+): { kind?: string; path: string[] } {
+  const path: string[] = [];
+  for (let number = line - 1; number > Math.max(0, line - 500) && !doc.line(number).text.startsWith('---'); number--) {
+    const [, indent = '', key = '', colon, value = ''] = ENTRY.exec(doc.line(number).text) ?? [];
+    if (colon && key === 'kind' && indent.length === column && value in specs) return { kind: value, path };
+    if (colon && indent.length < column) {
+      column = indent.length;
+      path.unshift(key);
+    }
+  }
+  return { path };
+}
+
+export function complete(context: CompletionContext): CompletionResult | null {
+  const line = context.state.doc.lineAt(context.pos);
+  const word = context.matchBefore(/[\w./]*/);
+  const [, indent = '', key = '', colon] = ENTRY.exec(line.text.slice(0, context.pos - line.from)) ?? [];
+  if (!word || (word.from === word.to && !context.explicit)) return null;
+  const { kind, path } = surroundings(context, line.number, indent.length);
+  const root: Shape = {
+    apiVersion: any,
+    kind: Object.keys(specs),
+    metadata: { name: any, namespace: any, labels: any, annotations: any },
+    spec: specs[kind ?? ''] ?? any,
+  };
+  const shape = [...path, ...(colon ? [key] : [])].reduce<Shape | string[]>(
+    (shape, field) => (Array.isArray(shape) ? any : (shape[field] ?? any)),
+    root,
+  );
+  const options: Completion[] = Array.isArray(shape)
+    ? shape.map((label) => ({ label, type: 'enum' }))
+    : Object.keys(shape).map((label) => ({ label, apply: `${label}: `, type: 'property' }));
+  return {
+    from: word.from,
+    options: !kind && !colon && path.length === 0 ? [...snippets, ...options] : options,
+    validFor: /^[\w./]*$/,
+  };
+}

@@ -1,0 +1,7 @@
+import { render } from 'preact';
+import { App } from './App.js';
+import './style.css';
+
+render(<App />, document.getElementById('app') as HTMLElement);
+// Without a service worker, as on plain HTTP, the loaded page still works offline; it only cannot be reloaded.
+navigator.serviceWorker?.register('./offline.js').catch(() => undefined);

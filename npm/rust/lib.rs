@@ -1,0 +1,104 @@
+//! What the npm package's TypeScript calls.
+
+use podballast_manifests::{Bundle, File, Scope};
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
+
+fn to_js(value: &impl Serialize) -> JsValue {
+    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).unwrap_or_else(Into::into)
+}
+
+/// Room for a call's input. JavaScript encodes straight into it, which is several times faster than passing a string.
+#[wasm_bindgen]
+pub struct Input(Vec<u8>);
+
+#[wasm_bindgen]
+impl Input {
+    /// Nothing if the input is past the limit, or memory cannot hold it.
+    pub fn with_room(bytes: usize) -> Option<Input> {
+        let mut room = Vec::new();
+        (bytes <= podballast::MAX_INPUT_BYTES && room.try_reserve_exact(bytes).is_ok()).then(|| {
+            room.resize(bytes, 0);
+            Self(room)
+        })
+    }
+
+    pub fn address(&mut self) -> usize {
+        self.0.as_mut_ptr().expose_provenance()
+    }
+
+    /// Answers a call whose input is the first `length` bytes.
+    pub fn call(self, operation: &str, length: usize) -> String {
+        podballast::call(operation.as_bytes(), self.0.get(..length).unwrap_or_default())
+    }
+}
+
+/// Files, sorted into a bundle. Failures are `{location, message}`.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Manifests(Bundle);
+
+#[wasm_bindgen]
+impl Manifests {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Returns how many Kubernetes objects the file has.
+    pub fn add(&mut self, name: String, bytes: Vec<u8>, namespace: Option<String>) -> Result<usize, JsValue> {
+        let scope = Scope { namespace: namespace.as_deref(), is_exclusive: false };
+        File::read(name, bytes).and_then(|file| self.0.add(file, scope)).map_err(|problem| to_js(&problem))
+    }
+
+    pub fn context(&self) -> Result<String, JsValue> {
+        self.0.to_json().map_err(|problem| to_js(&problem))
+    }
+
+    pub fn warnings(&self) -> JsValue {
+        to_js(&self.0.warnings)
+    }
+
+    pub fn locate(&self, api_version: &str, kind: &str, namespace: &str, name: &str, field: &str) -> JsValue {
+        to_js(&self.0.locate(api_version, kind, namespace, name, field))
+    }
+
+    pub fn explain(&self, path: String, message: String) -> JsValue {
+        to_js(&self.0.explain(&podballast::Error { path, message }))
+    }
+}
+
+#[cfg(all(test, target_family = "wasm"))]
+mod tests {
+    use super::*;
+    use wasm_bindgen_test::wasm_bindgen_test;
+
+    #[wasm_bindgen_test]
+    fn a_call_reads_only_the_bytes_that_were_written() {
+        let text = br#"{"context":{"budgets":[],"spreads":[]}}"#;
+        let mut input = Input::with_room(text.len() + 9).unwrap();
+        input.0[..text.len()].copy_from_slice(text);
+        assert_eq!(input.call("reconcile", text.len()), r#"{"ok":{"budgets":[],"spreads":[],"effects":[]}}"#);
+    }
+
+    #[wasm_bindgen_test]
+    fn an_input_past_the_limit_gets_no_room() {
+        assert!(Input::with_room(podballast::MAX_INPUT_BYTES + 1).is_none());
+    }
+
+    #[wasm_bindgen_test]
+    fn a_problem_is_a_plain_object_with_its_line() {
+        #[derive(serde::Deserialize)]
+        struct Problem {
+            location: Location,
+        }
+        #[derive(serde::Deserialize)]
+        struct Location {
+            file: String,
+            line: usize,
+        }
+        let thrown = Manifests::new().add("a.yaml".into(), b"kind: Pod\n  bad: indent\n".into(), None).unwrap_err();
+        let Problem { location } = serde_wasm_bindgen::from_value(thrown).unwrap();
+        assert_eq!((location.file.as_str(), location.line), ("a.yaml", 2));
+    }
+}

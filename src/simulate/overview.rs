@@ -1,0 +1,187 @@
+//! What a picture of the cluster shows, so that the page which draws it holds no rule.
+
+use crate::budget::{Unavailable, unavailability};
+use crate::cluster::{Cluster, Lookup};
+use crate::effect::Status;
+use crate::objects::{Reference, WorkloadKind, short_hash};
+use crate::owners::{End, Lineage};
+use crate::reconcile::Reconciliation;
+use crate::rollout::{REVISION_HASH, Revisions};
+use crate::settings::Settings;
+use crate::spread::{Placement, Spread};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Overview {
+    pub now: String,
+    pub nodes: Vec<NodeView>,
+    pub workloads: Vec<WorkloadView>,
+    pub pods: Vec<PodView>,
+    pub budgets: Vec<BudgetGauge>,
+    pub subsets: Vec<SubsetGauge>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct NodeView {
+    pub name: String,
+    /// Empty if it has none.
+    pub zone: String,
+    pub cordoned: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct WorkloadView {
+    pub namespace: String,
+    pub reference: Reference,
+    /// Null if it cannot be scaled.
+    pub replicas: Option<i64>,
+    pub available: i64,
+    /// A CloneSet's, for `rollout`.
+    pub revisions: Option<Revisions>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct PodView {
+    pub namespace: String,
+    pub name: String,
+    /// Empty until it is scheduled.
+    pub node: String,
+    /// A position in `workloads`.
+    pub workload: Option<usize>,
+    /// Why it is unavailable; null if it is available.
+    pub unavailable: Option<&'static str>,
+    /// It is on its way up, and not failing.
+    pub starting: bool,
+    /// It is not at its CloneSet's update revision.
+    pub outdated: bool,
+    pub subset: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct BudgetGauge {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub total: i32,
+    pub available: i32,
+    pub desired: i32,
+    pub allowed: i32,
+    pub reserved: usize,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct SubsetGauge {
+    pub namespace: String,
+    pub spread: String,
+    pub name: String,
+    pub replicas: i32,
+    pub cap: Option<i64>,
+    pub unschedulable: bool,
+}
+
+impl Overview {
+    pub fn of(cluster: &Cluster<'_>, statuses: &Reconciliation, settings: &Settings) -> Lookup<Self> {
+        let mut overview = Self::gauges(cluster, statuses, settings)?;
+        let mut positions = BTreeMap::new();
+        for owner in cluster.workloads(None)? {
+            let lineage = Lineage::of(cluster, &owner.metadata);
+            if lineage.owners.is_empty() || matches!(lineage.end, End::Cycle) {
+                positions.insert(std::ptr::from_ref(owner).addr(), overview.workloads.len());
+                overview.workloads.push(WorkloadView {
+                    namespace: owner.namespace().into(),
+                    reference: owner.reference(),
+                    replicas: owner.scale()?.filter(|_| owner.workload_kind() != WorkloadKind::DaemonSet),
+                    available: 0,
+                    revisions: (owner.workload_kind() == WorkloadKind::CloneSet)
+                        .then(|| Revisions::of(owner))
+                        .transpose()?,
+                });
+            }
+        }
+        let mut nodes = BTreeMap::new();
+        for pod in cluster.pods(None)? {
+            let top = Lineage::of(cluster, &pod.metadata).owners.last().map(|top| std::ptr::from_ref(*top).addr());
+            let position = top.and_then(|top| positions.get(&top).copied());
+            let (unavailable, mut outdated) = (unavailability(pod)?, false);
+            if let Some(workload) = position.and_then(|position| overview.workloads.get_mut(position)) {
+                workload.available += i64::from(unavailable.is_none());
+                let latest = workload.revisions.as_ref().map(|revisions| short_hash(&revisions.update_revision));
+                outdated = latest.zip(pod.label(REVISION_HASH)).is_some_and(|(latest, own)| latest != short_hash(own));
+            }
+            nodes.extend(
+                Some(pod.spec.node_name.as_str()).filter(|node| !node.is_empty()).map(|node| (node, ("", false))),
+            );
+            overview.pods.push(PodView {
+                namespace: pod.namespace().into(),
+                name: pod.name().into(),
+                node: pod.spec.node_name.to_string(),
+                workload: position,
+                unavailable: unavailable.map(Unavailable::describe),
+                starting: super::pods::is_starting(pod),
+                outdated,
+                subset: Placement::of(pod).map(|placement| placement.subset),
+            });
+        }
+        for node in cluster.nodes()?.all() {
+            nodes.insert(
+                node.name(),
+                (node.label("topology.kubernetes.io/zone").unwrap_or_default(), node.spec.unschedulable),
+            );
+        }
+        overview.nodes = nodes
+            .into_iter()
+            .map(|(name, (zone, cordoned))| NodeView { name: name.into(), zone: zone.into(), cordoned })
+            .collect();
+        overview.now = cluster.now()?.to_string();
+        Ok(overview)
+    }
+
+    /// The budgets and subsets alone.
+    pub fn gauges(cluster: &Cluster<'_>, statuses: &Reconciliation, settings: &Settings) -> Lookup<Self> {
+        let mut overview = Self::default();
+        for report in statuses.budgets.iter().chain(&statuses.spreads) {
+            let (total, available, desired, allowed, reserved) = match &report.status {
+                Status::Budget(s) => (
+                    s.total_replicas,
+                    s.current_available,
+                    s.desired_available,
+                    s.unavailable_allowed,
+                    s.reservation_count(),
+                ),
+                Status::Disruption(s) => (
+                    s.expected_pods,
+                    s.current_healthy,
+                    s.desired_healthy,
+                    s.disruptions_allowed,
+                    s.disrupted_pods.len(),
+                ),
+                Status::Spread(status) => {
+                    let object =
+                        cluster.spreads.as_ref().and_then(|all| all.named(&report.namespace, &report.name).first());
+                    let caps = object.map(|object| Spread::read(object)?.caps(cluster, settings)).transpose()?;
+                    overview.subsets.extend(status.subset_statuses.iter().zip(caps.unwrap_or_default()).map(
+                        |(subset, cap)| SubsetGauge {
+                            namespace: report.namespace.clone(),
+                            spread: report.name.clone(),
+                            unschedulable: subset.is_unschedulable(),
+                            replicas: subset.replicas,
+                            name: subset.name.clone(),
+                            cap,
+                        },
+                    ));
+                    continue;
+                }
+            };
+            let (kind, namespace, name) = (report.kind.clone(), report.namespace.clone(), report.name.clone());
+            overview.budgets.push(BudgetGauge { kind, namespace, name, total, available, desired, allowed, reserved });
+        }
+        Ok(overview)
+    }
+}

@@ -1,0 +1,257 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { resolve } from 'podballast';
+import { parse, parseAllDocuments } from 'yaml';
+import { cases, patched } from './support/cases.js';
+import { root } from './support/module.js';
+import * as k from './support/objects.js';
+import { policy } from './support/wapc.js';
+
+const policies = Object.fromEntries(['budget', 'spread', 'protection'].map((name) => [name, policy(name)]));
+const { budget, spread, protection } = policies;
+
+test('each policy is small, carries its metadata, and ships a manifest that agrees with it', () => {
+  for (const [name, { size, metadata, invoke }] of Object.entries(policies)) {
+    assert.ok(size <= 500_000, `${name} has ${size} bytes`);
+    assert.equal(invoke('protocol_version', null), 'v1');
+    const file = (file) => readFileSync(`${root}policies/${name}/${file}`, 'utf8');
+    const [{ spec }, role] = parseAllDocuments(file('policy.yaml')).map((document) => document.toJS());
+    assert.deepEqual(
+      [spec.rules, spec.contextAwareResources, spec.mutating],
+      [metadata.rules, metadata.contextAwareResources, metadata.mutating],
+    );
+    for (const { apiVersion, kind } of spec.contextAwareResources) {
+      const covers = ({ apiGroups, resources }) =>
+        apiGroups.includes(apiVersion.split('/').at(-2) ?? '') && resources.includes(`${kind.toLowerCase()}s`);
+      assert.ok(role.rules.some(covers), `${name} has no RBAC for ${kind}`);
+    }
+    assert.equal(
+      invoke('validate_settings', parse(file('README.md').match(/```yaml\n([^`]*)```/)?.[1] ?? 'settings: {}').settings)
+        .valid,
+      true,
+    );
+    assert.ok(parse(file('questions-ui.yml')).questions.length > 0);
+  }
+});
+
+for (const [name, { validate }] of Object.entries(policies)) {
+  test(`${name}.wasm decides the cases as the plain module does, through its field masks`, async () => {
+    const chosen = cases.filter((one) => one.name.startsWith(`${name}/`) && one.op === 'admit' && one.expect.ok);
+    let asRecorded = 0;
+    for (const { name: title, input, expect } of chosen) {
+      const { context = {}, settings: { exempt, customWorkloads, cloneSetRevisions } = {} } = input;
+      const [request, settings] = [
+        input.request.request ?? input.request,
+        { exempt, customWorkloads, cloneSetRevisions },
+      ];
+      const ofKind = (kind, list) => [list ?? []].flat().map((object) => ({ apiVersion: 'v1', kind, ...object }));
+      const slots = {
+        pods: ofKind('Pod', [context.pod ?? [], context.pods ?? []].flat()),
+        nodes: ofKind('Node', context.nodes),
+        claims: ofKind('PersistentVolumeClaim', context.claims),
+      };
+      const everything = { ...context, ...slots, pod: slots.pods, node: slots.nodes };
+      const objects = ['pods', 'nodes', 'claims', 'owners', 'budgets', 'spreads', 'customObjects'].flatMap(
+        (slot) => everything[slot] ?? [],
+      );
+      const fetch = ({ slot, kind, name }) =>
+        name
+          ? (everything[slot]?.find(
+              (one) =>
+                one.kind === kind &&
+                one.metadata.name === name &&
+                [undefined, request.namespace].includes(one.metadata.namespace),
+            ) ?? null)
+          : (everything[slot] ?? []);
+      const plain = await resolve(
+        'admit',
+        { request, context: { now: context.now }, settings: { ...settings, readOnly: true, rules: [name] } },
+        fetch,
+      );
+
+      const named = [
+        ...objects,
+        ...objects.flatMap(({ metadata, spec }) => [...(metadata.ownerReferences ?? []), spec?.targetRef ?? []]),
+        ...(context.notFound ?? []),
+      ];
+      const { spec } = request.oldObject ?? {};
+      const granted = [
+        ...named,
+        ...(spec?.names
+          ? spec.versions.map((version) => ({ apiVersion: `${spec.group}/${version.name}`, kind: spec.names.kind }))
+          : []),
+      ];
+      const reply = validate(request, { objects, granted, now: context.now }, settings);
+      assert.deepEqual(
+        [reply.accepted, reply.code ?? undefined, reply.message ?? plain.message],
+        [plain.allowed, plain.code, plain.message],
+        title,
+      );
+      assert.deepEqual(
+        [reply.mutated_object ?? request.object, reply.warnings ?? []],
+        [patched(request.object, plain.patch), plain.warnings],
+        title,
+      );
+      // A case that rests on a stored count or on a reservation being written does not apply to this host.
+      if (context.pods && plain.reason !== 'WaitingForTurn') {
+        assert.equal(reply.accepted, expect.ok.allowed ?? reply.accepted, title);
+        asRecorded++;
+      }
+    }
+    assert.ok(chosen.length > 250 && asRecorded > 50, `${chosen.length} cases, ${asRecorded} as recorded`);
+  });
+}
+
+const web = k.workload('Deployment', 'web', 3);
+const set = k.workload('ReplicaSet', 'web-a', 3, { owner: web });
+const pods = k.podsOf(set);
+const guard = k.budget('guard', { targetRef: k.refTo(web), maxUnavailable: 0 });
+const zones = k.spread('zones', { targetRef: k.refTo(web), subsets: [{ name: 'a', maxReplicas: 9 }, { name: 'b' }] });
+const bare = [web, set, ...pods];
+const inline = ({ metadata: { name, namespace }, spec }) => [{ metadata: { name, namespace }, spec }];
+
+test('pods in the middle of any kind of update count as they do in the plain module', async () => {
+  const chosen = cases.filter(({ name }) => /reconcile-(in-place|sidecar|digest|labels|phases)/.test(name));
+  for (const { name, input, expect } of chosen) {
+    const { now, owners, budgets } = input.context;
+    const objects = [...input.context.pods, ...owners, ...budgets].map((object) => ({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      ...object,
+    }));
+    const [{ status }] = expect.ok.budgets.$unordered ?? expect.ok.budgets;
+    const strict = [{ ...budgets[0], spec: { ...budgets[0].spec, maxUnavailable: undefined, minAvailable: 1000 } }];
+    const replies = input.context.pods.map((pod) =>
+      budget.validate(k.eviction({ apiVersion: 'v1', ...pod }), {
+        objects: [...objects.filter((one) => !budgets.some(({ kind }) => kind === one.kind)), ...strict],
+        granted: owners,
+        now,
+      }),
+    );
+    const refusals = replies.filter(({ accepted }) => !accepted);
+    assert.equal(refusals.length > 0, status.currentAvailable > 0, name);
+    for (const { message } of refusals) assert.match(message, new RegExp(`: ${status.currentAvailable} of `), name);
+  }
+  assert.ok(chosen.length > 100);
+});
+
+test('a request that no budget or spread concerns lists no pods', () => {
+  const other = { targetRef: { ...k.refTo(web), name: 'other' } };
+  const objects = [
+    ...bare,
+    k.budget('guard', { ...other, maxUnavailable: 0 }),
+    k.budget('picky', { ...k.byApp('db'), maxUnavailable: 0 }),
+    k.spread('zones', { ...zones.spec, ...other }),
+  ];
+  for (const { accepted, queries } of [
+    budget.validate(k.eviction(pods[0]), { objects }),
+    budget.validate(k.deletion(pods[0]), { objects: bare }),
+    spread.validate(k.creation(k.newPod(set)), { objects }),
+  ]) {
+    assert.equal(accepted, true);
+    assert.deepEqual(
+      queries.filter(({ kind, name }) => kind === 'Pod' && !name),
+      [],
+    );
+  }
+});
+
+test('the pod and its node are read uncached, and no list has a selector', () => {
+  const objects = [...bare, k.cordoned('node-0', k.NOW), k.budget('guard', { ...k.byApp('web'), maxUnavailable: 1 })];
+  const { code, queries } = budget.validate(k.eviction(pods[0]), { objects });
+  assert.equal(code, 429);
+  assert.deepEqual(
+    queries.filter(({ name }) => name).map(({ kind, disable_cache }) => [kind, disable_cache]),
+    [
+      ['Pod', true],
+      ['ReplicaSet', true],
+      ['Node', true],
+    ],
+  );
+  assert.ok(
+    queries.every((query) => !query.label_selector && !query.field_selector && (query.name || query.field_masks)),
+  );
+});
+
+test('a missing object, a missing CRD, a kind that was not granted and an API failure are four cases', () => {
+  const objects = [...bare, guard, zones];
+  assert.equal(budget.validate(k.eviction(k.pod('gone', set)), { objects }).accepted, true);
+  assert.equal(
+    budget.validate(k.eviction(pods[0]), { objects: bare, served: (version) => !version.includes('kruise') }).accepted,
+    true,
+  );
+  assert.equal(
+    budget.validate(k.eviction(pods[0]), { objects, served: (version) => !version.includes('v1beta1') }).code,
+    429,
+    'an older version is served',
+  );
+
+  const rollout = k.workload('Rollout', 'web', 1);
+  const custom = budget.validate(k.deletion(k.pod('web-0', rollout)), {
+    objects: [rollout, k.budget('guard', { targetRef: k.refTo(rollout), maxUnavailable: 1 })],
+  });
+  assert.equal(custom.code, 403);
+  assert.match(custom.message, /argoproj.io\/v1alpha1 Rollout.*contextAwareResources/);
+
+  const outages = [
+    ({ kind }) => kind === 'Pod' && 'ServiceError: client error (Connect)',
+    ({ api_version, kind }) => `error finding resource ${api_version} / ${kind}: ServiceError: client error (Connect)`,
+  ];
+  for (const failure of outages) {
+    const refused = budget.validate(k.deletion(pods[0]), { objects, failure });
+    assert.deepEqual([refused.accepted, refused.code], [false, 429]);
+    assert.match(refused.message, /client error \(Connect\)/);
+    const created = spread.validate(k.creation(k.newPod(set)), { objects, failure });
+    assert.deepEqual([created.accepted, created.mutated_object], [true, null]);
+    assert.match(created.warnings[0], /did not place.*client error/);
+  }
+});
+
+test('inline budgets and spreads work with no CRD, and a placement sets the deletion cost', () => {
+  const cluster = { objects: [web, set], served: (version) => !version.includes('kruise') };
+  assert.equal(
+    budget.validate(k.eviction(pods[0]), { ...cluster, objects: bare }, { budgets: inline(guard) }).code,
+    429,
+  );
+  const { metadata } = spread.validate(k.creation(k.newPod(set)), cluster, { spreads: inline(zones) }).mutated_object;
+  assert.match(metadata.name, /^web-a-[a-z0-9]{5}$/);
+  assert.equal(metadata.annotations['controller.kubernetes.io/pod-deletion-cost'], '200');
+});
+
+test('an inline budget applies beside a stored one of the same name', () => {
+  const roomy = k.budget('guard', { ...guard.spec, maxUnavailable: 2 });
+  assert.equal(
+    budget.validate(k.eviction(pods[0]), { objects: [...bare, roomy] }, { budgets: inline(guard) }).code,
+    429,
+  );
+  assert.equal(
+    budget.validate(k.eviction(pods[0]), { objects: [...bare, guard] }, { budgets: inline(roomy) }).code,
+    429,
+  );
+});
+
+test('bad settings are refused at load, with their path', () => {
+  for (const [{ invoke }, settings, expected] of [
+    [budget, { budget: [] }, /^budget: unknown field/],
+    [budget, { exempt: { users: 'admin' } }, /^exempt.users: expected a list/],
+    [budget, { readOnly: false }, /readOnly/],
+    [
+      budget,
+      { budgets: inline(k.budget('a', { ...k.byApp('web'), maxUnavailable: '150%' })) },
+      /budgets\[0\].spec.maxUnavailable/,
+    ],
+    [budget, { budgets: [{ metadata: { name: 'a' }, spec: guard.spec }] }, /namespace/],
+    [budget, { budgets: [...inline(guard), ...inline(guard)] }, /budgets\[1\].*same name/],
+    [
+      spread,
+      { spreads: inline(k.spread('a', { ...zones.spec, subsets: [{ name: 'a', maxReplicas: '50' }] })) },
+      /subsets\[0\].maxReplicas/,
+    ],
+    [protection, { budgets: inline(guard) }, /does not read/],
+  ]) {
+    const { valid, message } = invoke('validate_settings', settings);
+    assert.equal(valid, false);
+    assert.match(message, expected);
+  }
+});
