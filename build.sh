@@ -26,7 +26,7 @@ cargo_wasm() {
 }
 
 shrink() {
-  node_modules/.bin/wasm-opt -Os --strip-debug --strip-producers --strip-target-features "$1" -o "$2"
+  node_modules/.bin/wasm-opt -O3 --strip-debug --strip-producers --strip-target-features "$1" -o "$2"
 }
 
 build_module() {
@@ -91,7 +91,7 @@ build_all() {
 run_tests() {
   build_all
   use_kubernetes
-  cargo test --locked -p podballast -p podballast-manifests
+  cargo test --locked -p podballast-json -p podballast-manifests
   CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER=wasm-bindgen-test-runner \
     cargo test --locked --target wasm32-unknown-unknown -p podballast-npm
   node --import tsx --test --test-concurrency=1 tests/*.test.js tests/*/*.test.js

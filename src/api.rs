@@ -1,8 +1,8 @@
 //! The JSON contract: an operation's name and input go in, and exactly one kind of answer comes out.
 
 use crate::cluster::{Halt, Lookup, Need};
-use crate::error::{Error, quoted};
 use crate::json;
+use crate::{Error, quoted};
 use serde::{Deserialize, Serialize};
 
 /// The largest input that [`call`] reads. Twice that still fits in a wasm memory beside its views.

@@ -1,7 +1,7 @@
 //! The answer to an admission request, and how it explains itself.
 
+use crate::Error;
 use crate::effect::Effect;
-use crate::error::Error;
 use crate::patch::PatchOperation;
 use serde::Serialize;
 use std::collections::BTreeMap;

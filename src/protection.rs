@@ -2,9 +2,9 @@
 
 use crate::cluster::{Cluster, Lookup, Need, Slot, both};
 use crate::decision::{Decision, Reason, Step, counted, some_of};
-use crate::error::{Error, quoted};
 use crate::objects::{Object, WorkloadKind, title};
 use crate::request::GroupKind;
+use crate::{Error, quoted};
 use serde::Deserialize;
 
 pub const LABEL: &str = "policy.kruise.io/delete-protection";

@@ -7,6 +7,7 @@ use crate::effect::{Effect, Status, Target};
 use crate::objects::{Object, Time};
 use crate::owners::Population;
 use crate::settings::{Rule, Settings};
+use crate::sort::Sort;
 use crate::spread::{self, Books, Spread};
 use serde::{Deserialize, Serialize};
 
@@ -49,7 +50,7 @@ pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<R
     let spreads = if settings.applies(Rule::Spread) { cluster.spreads(None) } else { Ok(&[][..]) };
     let (budgets, spreads) = both(budgets, spreads)?;
     let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
-    namespaces.sort_unstable();
+    namespaces.arrange();
     namespaces.dedup();
 
     // A list is asked for once, so at the widest scope that any namespace requires.

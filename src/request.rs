@@ -1,6 +1,6 @@
 //! An AdmissionRequest, as far as the rules read it.
 
-use crate::error::Error;
+use crate::Error;
 use crate::json::{Raw, Text};
 use crate::objects::{Object, Origin};
 use crate::settings::Exempt;

@@ -24,6 +24,8 @@ test('JSON, YAML and standard input give the same plan', () => {
   const plan = (args, options) => cli(['drain', '-o', 'json', ...args], options).json;
   assert.deepEqual(plan(['-f', 'examples/real/cluster.json']), plan(REAL));
   assert.deepEqual(plan(['-f', '-'], { input: readFileSync(`${root}examples/real/cluster.yaml`) }), plan(REAL));
+  const powerShell = Buffer.from(`\ufeff${readFileSync(`${root}examples/real/cluster.yaml`, 'utf8').replaceAll('\n', '\r\n')}`, 'utf16le');
+  assert.deepEqual(plan(['-f', '-'], { input: powerShell }), plan(REAL));
   assert.equal(plan(REAL).batches.flat().length, 5);
 });
 
@@ -62,7 +64,7 @@ test('lint reads folders, and gives each finding its file and line in SARIF', ()
   );
   assert.deepEqual(
     [status, places],
-    [1, ['error protection-misspelt chart/my%20app.yml:37', 'error autoscaler-minimum-blocks chart/my%20app.yml:7']],
+    [1, ['error protection-misspelt chart/my%20app.yml:36', 'error autoscaler-minimum-blocks chart/my%20app.yml:7']],
   );
   assert.equal(cli(['lint', ...example('01-one-at-a-time')]).stdout, '0 errors, 0 warnings, 0 notes\n');
 });

@@ -105,6 +105,11 @@ test('objects, text and bytes give the same result, also beyond ASCII', () => {
     assert.deepEqual(podballast.order(form).pods, ['pöd-🚢']);
 });
 
+test("PowerShell's UTF-16 reads as UTF-8 does", () => {
+  const text = readFileSync(`${root}examples/real/cluster.yaml`, 'utf8');
+  assert.equal(podballast.readManifests(Buffer.from(`\ufeff${text}`, 'utf16le')).contextJson, podballast.readManifests(text).contextJson);
+});
+
 test('errors are typed, and say where', () => {
   assert.throws(
     () => podballast.order({ for: 'fun' }),

@@ -3,6 +3,7 @@
 use crate::print;
 use anyhow::{Context, Result, bail};
 use podballast_manifests::{Bundle, File, Scope};
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
@@ -18,7 +19,13 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
 
 pub fn file(path: &Path) -> Result<File> {
     let name = if path == "-" { "stdin".into() } else { path.strip_prefix(".").unwrap_or(path).display().to_string() };
-    Ok(File::read(name, bytes(path)?)?)
+    let bytes = bytes(path)?;
+    let text = match encoding_rs::UTF_8.decode(&bytes).0 {
+        // A large dump is not copied.
+        Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes)?,
+        text => text.into_owned(),
+    };
+    Ok(File::read(name, text)?)
 }
 
 /// The manifests below a folder, by name. Hidden folders hold repositories and workflows, not manifests.

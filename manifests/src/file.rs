@@ -19,19 +19,14 @@ pub struct File {
 }
 
 impl File {
-    pub fn read(name: String, bytes: Vec<u8>) -> Result<Self, Problem> {
-        let text = match encoding_rs::UTF_8.decode(&bytes).0 {
-            // A large dump is not copied.
-            Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
-            text => text.into_owned(),
-        };
+    pub fn read(name: String, text: String) -> Result<Self, Problem> {
         let problem = |line, message| Problem { location: Location { file: name.clone(), line }, message };
-        let as_json = text.trim_start().starts_with(['{', '[']).then(|| documents(&text));
+        let as_json = text.trim_start_matches(is_blank).starts_with(['{', '[']).then(|| documents(&text));
         let (json, documents) = match as_json {
             Some(Ok(documents)) => (text, documents),
             Some(Err(fault)) if text.len() > LARGEST_FLOW_YAML => return Err(problem(fault.0, fault.1)),
             _ => {
-                let is_json = text.trim_start_matches(|c: char| c.is_whitespace() || "{[".contains(c)).starts_with('"');
+                let is_json = text.trim_start_matches(|c: char| is_blank(c) || "{[".contains(c)).starts_with('"');
                 let json = yaml::to_json(&text).map_err(|(line, message)| match as_json {
                     Some(Err((line, message))) if is_json => problem(line, message),
                     _ if text.contains("{{") => {
@@ -100,6 +95,10 @@ fn descend<'v, 'p>(value: &'v str, path: &'p str) -> Option<(&'v str, &'v str, &
         let anchor = if let Cow::Borrowed(key) = key.0 { key } else { child };
         (rest.len() < path.len()).then_some((anchor, child, rest))
     })
+}
+
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || c == '\u{feff}'
 }
 
 fn range_in(whole: &str, part: &str) -> Range<usize> {

@@ -1,27 +1,35 @@
 //! YAML as kubectl reads it, rewritten as JSON that keeps each key on its line. One locator then serves both.
+//!
+//! It works from the parser's events: a serde layer on top would lose the lines, and would not fit in the
+//! playground's download.
 
-use podballast::json;
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned};
-use std::fmt;
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
+use podballast::json::{self, Raw, Text};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 
-/// Aliases may repeat this many nodes in all, which bounds what a small file can expand to.
-const MOST_REPEATED_NODES: usize = 5_000_000;
+const MAX_DEPTH: usize = 128;
+/// Aliases may repeat this much, and this many times the file's size, which bounds what a small file can expand to.
+const REPEATED_BYTES: usize = 16 << 20;
+const REPEATED_TIMES: usize = 20;
+
+/// A line, and what is wrong there.
+pub type Fault = (usize, String);
 
 /// JSON text, and the lines of the YAML that it spans; both are 0 for a value that sets no line.
 #[derive(Default)]
 struct Lines {
     json: String,
-    first: u64,
-    last: u64,
+    first: usize,
+    last: usize,
 }
 
 impl Lines {
-    fn scalar(value: &impl serde::Serialize) -> Self {
-        Self { json: json::write(value), ..Self::default() }
+    fn of(json: String) -> Self {
+        Self { json, first: 0, last: 0 }
     }
 
-    fn advance_to(&mut self, line: u64) {
+    fn advance_to(&mut self, line: usize) {
         if self.first == 0 {
             (self.first, self.last) = (line, line);
         }
@@ -29,15 +37,11 @@ impl Lines {
         self.last = self.last.max(line);
     }
 
-    fn push(&mut self, value: &Self) {
+    fn push(&mut self, value: &Self, separator: char) {
         self.advance_to(value.first);
-        // What an alias repeats stands earlier in the file, and must not push the rest down.
-        if value.first < self.last {
-            self.json.extend(value.json.split('\n'));
-        } else {
-            self.json.push_str(&value.json);
-            self.last = value.last;
-        }
+        self.json.push_str(&value.json);
+        self.json.push(separator);
+        self.last = self.last.max(value.last);
     }
 
     fn close(mut self, bracket: char) -> Self {
@@ -47,84 +51,142 @@ impl Lines {
     }
 }
 
-impl<'de> Deserialize<'de> for Lines {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue)
-    }
+struct Converter<'y> {
+    events: Parser<'y, StrInput<'y>>,
+    /// Each anchored value, on one line.
+    anchors: FxHashMap<usize, String>,
+    repeatable: usize,
 }
 
-struct AnyValue;
+impl<'y> Converter<'y> {
+    /// The next event and its line.
+    fn next(&mut self) -> Result<Option<(Event<'y>, usize)>, Fault> {
+        let next = self.events.next().transpose().map_err(|error| (error.marker().line(), error.info()))?;
+        Ok(next.map(|(event, span)| (event, span.start.line())))
+    }
 
-macro_rules! scalars {
-    ($($method:ident: $type:ty),*) => {$(
-        fn $method<E>(self, value: $type) -> Result<Lines, E> {
-            Ok(Lines::scalar(&value))
+    /// The next item of a list or key of a map, until that ends.
+    fn next_inside(&mut self) -> Result<Option<(Event<'y>, usize)>, Fault> {
+        Ok(self.next()?.filter(|(event, _)| event.is_node()))
+    }
+
+    fn spend(&mut self, bytes: usize, line: usize) -> Result<(), Fault> {
+        self.repeatable = self.repeatable.checked_sub(bytes).ok_or((line, "the aliases repeat too much".into()))?;
+        Ok(())
+    }
+
+    fn value(&mut self, (event, line): (Event<'y>, usize), depth: usize) -> Result<Lines, Fault> {
+        let value = match &event {
+            _ if depth > MAX_DEPTH => return Err((line, format!("YAML nested more than {MAX_DEPTH} deep"))),
+            Event::SequenceStart { .. } => self.list(depth + 1)?,
+            Event::MappingStart { .. } => self.map(depth + 1)?,
+            Event::Scalar { value, style, tag, .. } => {
+                let is_text = !matches!(style, ScalarStyle::Plain { .. })
+                    || tag.as_ref().is_some_and(|tag| tag.suffix() == "str");
+                Lines::of((!is_text).then(|| typed(value)).flatten().unwrap_or_else(|| json::write(value)))
+            }
+            _ => {
+                let repeated = event.alias_id().and_then(|id| self.anchors.get(&id)).cloned();
+                let repeated = repeated.ok_or((line, "an alias cannot stand inside its own anchor".into()))?;
+                self.spend(repeated.len(), line)?;
+                return Ok(Lines::of(repeated));
+            }
+        };
+        if let Some(id) = event.anchor_id() {
+            self.spend(value.json.len(), line)?;
+            self.anchors.insert(id, value.json.replace('\n', ""));
         }
-    )*};
-}
-
-impl<'de> Visitor<'de> for AnyValue {
-    type Value = Lines;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value")
+        Ok(value)
     }
 
-    scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128, visit_f64: f64, visit_str: &str);
-
-    fn visit_unit<E>(self) -> Result<Lines, E> {
-        Ok(Lines::scalar(&()))
-    }
-
-    fn visit_none<E>(self) -> Result<Lines, E> {
-        Ok(Lines::scalar(&()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Lines, A::Error> {
-        let mut list = Lines { json: "[".into(), ..Lines::default() };
-        while let Some(item) = items.next_element::<Spanned<Lines>>()? {
-            list.advance_to(item.referenced.line());
-            list.push(&item.value);
-            list.json.push(',');
+    fn list(&mut self, depth: usize) -> Result<Lines, Fault> {
+        let mut list = Lines::of("[".into());
+        while let Some(item) = self.next_inside()? {
+            list.advance_to(item.1);
+            list.push(&self.value(item, depth)?, ',');
         }
         Ok(list.close(']'))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Lines, A::Error> {
-        let mut map = Lines { json: "{".into(), ..Lines::default() };
-        while let Some((key, value)) = entries.next_entry::<Spanned<String>, Lines>()? {
-            map.advance_to(key.referenced.line());
-            map.json.extend([&json::write(&key.value), ":"]);
-            map.push(&value);
-            map.json.push(',');
+    fn map(&mut self, depth: usize) -> Result<Lines, Fault> {
+        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        while let Some((event, line)) = self.next_inside()? {
+            let Event::Scalar { value: key, style, .. } = event else {
+                return Err((line, "a key must be plain text".into()));
+            };
+            let Some(next) = self.next()? else { break };
+            let value = self.value(next, depth)?;
+            if key == "<<" && matches!(style, ScalarStyle::Plain { .. }) {
+                merged.extend(merged_entries(&value.json).ok_or((line, "`<<` takes a map, or a list of maps".into()))?);
+            } else {
+                entries.push((key, line, value));
+            }
+        }
+        // Of a repeated key the last stands, as in kubectl; Helm's output often has one.
+        let mut seen = FxHashSet::default();
+        let stands: Vec<bool> = entries.iter().rev().map(|(key, ..)| seen.insert(key.as_ref())).collect();
+        let own = entries.iter().zip(stands.into_iter().rev()).filter(|(_, stands)| *stands);
+        let own = own.map(|((key, line, value), _)| (key.as_ref(), *line, value));
+        let inherited = merged.iter().filter(|(key, _)| seen.insert(key)).map(|(key, value)| (key.as_str(), 0, value));
+        let mut map = Lines::of("{".into());
+        for (key, line, value) in own.chain(inherited) {
+            map.advance_to(line);
+            map.json.extend([&json::write(&key), ":"]);
+            map.push(value, ',');
         }
         Ok(map.close('}'))
     }
 }
 
-/// The documents as JSON, one after another; or the line and text of what is wrong.
-pub fn to_json(yaml: &str) -> Result<String, (usize, String)> {
-    let mut options = Options::default();
-    // kubectl reads YAML 1.1, and Helm's output often repeats a label.
-    options.legacy_octal_numbers = true;
-    options.duplicate_keys = DuplicateKeyPolicy::LastWins;
-    options.with_snippet = false;
-    options.alias_limits.max_total_replayed_events = MOST_REPEATED_NODES;
-    if let Some(budget) = &mut options.budget {
-        let unlimited = usize::MAX;
-        (budget.max_events, budget.max_nodes, budget.max_documents) = (unlimited, unlimited, unlimited);
-        (budget.max_total_scalar_bytes, budget.max_aliases, budget.max_anchors) =
-            (yaml.len() * 2 + (256 << 20), unlimited, unlimited);
-        (budget.max_merge_keys, budget.enforce_alias_anchor_ratio, budget.max_depth) = (unlimited, false, 128);
+fn merged_entries(value: &str) -> Option<Vec<(String, Lines)>> {
+    let maps: Vec<Raw<'_>> = if value.starts_with('[') { json::read(value).ok()? } else { vec![Raw(value)] };
+    let mut entries = Vec::new();
+    for Raw(map) in maps {
+        let fields: BTreeMap<Text<'_>, Raw<'_>> = json::read(map).ok()?;
+        entries
+            .extend(fields.into_iter().map(|(key, Raw(value))| (key.to_string(), Lines::of(value.replace('\n', "")))));
     }
-    let mut all = Lines { first: 1, last: 1, ..Lines::default() };
-    for document in serde_saphyr::iter_from_str_with_options::<Lines>(yaml, options) {
-        let document = document.map_err(|error| {
-            let line = error.location().map_or(all.last, |location| location.line());
-            (line as usize, error.to_string().lines().next().unwrap_or_default().to_owned())
-        })?;
-        all.push(&document);
-        all.json.push(' ');
+    Some(entries)
+}
+
+/// The JSON of an unquoted scalar that is not a string. kubectl reads YAML 1.1, where `yes` is true and `0644` octal.
+fn typed(text: &str) -> Option<String> {
+    Some(match text {
+        "" | "~" | "null" | "Null" | "NULL" => "null".into(),
+        "true" | "True" | "TRUE" | "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => "true".into(),
+        "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => "false".into(),
+        _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => number(&text.replace('_', ""))?,
+        _ => return None,
+    })
+}
+
+fn number(text: &str) -> Option<String> {
+    let (sign, unsigned) = text.split_at_checked(usize::from(text.starts_with(['+', '-'])))?;
+    let prefixes = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];
+    let whole = prefixes.into_iter().find_map(|(prefix, radix)| {
+        let digits = unsigned.strip_prefix(prefix).filter(|digits| !digits.starts_with(['+', '-']))?;
+        i64::from_str_radix(&format!("{sign}{digits}"), radix).ok()
+    });
+    let fraction = || text.parse::<f64>().ok().filter(|value| value.is_finite());
+    // `3.0` reaches the API server as `3`.
+    let written = |value: f64| json::write(&value).trim_end_matches(".0").to_owned();
+    whole.map(|whole| whole.to_string()).or_else(|| fraction().map(written))
+}
+
+/// The documents as JSON, one after another.
+pub fn to_json(yaml: &str) -> Result<String, Fault> {
+    let mut options = granit_parser::Options::default();
+    // kubectl's parser accepts a flow collection that continues at a lower indentation.
+    options.strict_indentation = false;
+    let repeatable = yaml.len().saturating_mul(REPEATED_TIMES).saturating_add(REPEATED_BYTES);
+    let events = Parser::new_from_str_with_options(yaml, options);
+    let mut converter = Converter { events, anchors: FxHashMap::default(), repeatable };
+    let mut all = Lines { json: String::new(), first: 1, last: 1 };
+    while let Some(next) = converter.next()? {
+        if next.0.is_node() {
+            all.advance_to(next.1);
+            all.push(&converter.value(next, 0)?, ' ');
+        }
     }
     Ok(all.json)
 }

@@ -9,15 +9,15 @@ use serde_json::{Value, json};
 const BUDGET: &str =
     "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata:\n  name: web\nspec:\n  minAvailable: 1\n";
 
-fn read(bytes: impl Into<Vec<u8>>) -> Result<Bundle, Problem> {
+fn read(text: impl Into<String>) -> Result<Bundle, Problem> {
     let mut bundle = Bundle::default();
-    bundle.add(File::read("in.yaml".into(), bytes.into())?, Scope::default())?;
+    bundle.add(File::read("in.yaml".into(), text.into())?, Scope::default())?;
     bundle.cluster()?;
     Ok(bundle)
 }
 
-fn objects(bytes: impl Into<Vec<u8>>, slot: Slot) -> Vec<Value> {
-    read(bytes).unwrap().texts(slot).into_iter().map(|text| serde_json::from_str(text).unwrap()).collect()
+fn objects(text: impl Into<String>, slot: Slot) -> Vec<Value> {
+    read(text).unwrap().texts(slot).into_iter().map(|text| serde_json::from_str(text).unwrap()).collect()
 }
 
 fn problem(text: &str) -> String {
@@ -28,20 +28,15 @@ fn problem(text: &str) -> String {
 fn every_way_to_save_a_manifest_reads_the_same() {
     let clean = objects(BUDGET, Slot::Budgets);
     assert_eq!(clean[0]["metadata"], json!({"name": "web", "namespace": "default"}));
-    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
-        format!("\u{feff}{BUDGET}").encode_utf16().flat_map(to_bytes).collect::<Vec<u8>>()
-    };
     let item = r#"{"metadata": {"name": "web"}, "spec": {"minAvailable": 1}}"#;
-    let variants: [Vec<u8>; 10] = [
-        BUDGET.replace('\n', "\r\n").into(),
-        format!("\u{feff}{BUDGET}").into(),
-        utf16(u16::to_le_bytes),
-        utf16(u16::to_be_bytes),
-        format!("---\n---\n# Source: chart/templates/empty.yaml\n---\n{BUDGET}...\n---\n").into(),
-        format!("Pulled: registry.example/chart:1\nDigest: sha256:0\n---\n{BUDGET}").into(),
-        format!(r#"{{"apiVersion": "policy/v1", "kind": "PodDisruptionBudgetList", "items": [{item}]}}"#).into(),
-        format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{}]}}"#, clean[0]).into(),
-        format!("{{\"kind\": \"List\", \"items\": []}}\n[{}]", clean[0]).into(),
+    let variants: [String; 8] = [
+        BUDGET.replace('\n', "\r\n"),
+        format!("\u{feff}{BUDGET}"),
+        format!("---\n---\n# Source: chart/templates/empty.yaml\n---\n{BUDGET}...\n---\n"),
+        format!("Pulled: registry.example/chart:1\nDigest: sha256:0\n---\n{BUDGET}"),
+        format!(r#"{{"apiVersion": "policy/v1", "kind": "PodDisruptionBudgetList", "items": [{item}]}}"#),
+        format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{}]}}"#, clean[0]),
+        format!("{{\"kind\": \"List\", \"items\": []}}\n[{}]", clean[0]),
         "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1}}".into(),
     ];
     for (index, variant) in variants.into_iter().enumerate() {

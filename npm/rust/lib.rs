@@ -16,11 +16,10 @@ pub struct Input(Vec<u8>);
 impl Input {
     /// Nothing if the input is past the limit, or memory cannot hold it.
     pub fn with_room(bytes: usize) -> Option<Input> {
-        let mut room = Vec::new();
-        (bytes <= podballast::MAX_INPUT_BYTES && room.try_reserve_exact(bytes).is_ok()).then(|| {
-            room.resize(bytes, 0);
-            Self(room)
-        })
+        // Zeroed allocation is one instruction where `resize` is a loop, but it traps if it fails; so it is tried first.
+        let fits = bytes <= podballast::MAX_INPUT_BYTES
+            && std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
+        fits.then(|| Self(vec![0; bytes]))
     }
 
     pub fn address(&mut self) -> usize {
@@ -45,10 +44,11 @@ impl Manifests {
         Self::default()
     }
 
-    /// Returns how many Kubernetes objects the file has.
+    /// `bytes` are UTF-8. Returns how many Kubernetes objects the file has.
     pub fn add(&mut self, name: String, bytes: Vec<u8>, namespace: Option<String>) -> Result<usize, JsValue> {
         let scope = Scope { namespace: namespace.as_deref(), is_exclusive: false };
-        File::read(name, bytes).and_then(|file| self.0.add(file, scope)).map_err(|problem| to_js(&problem))
+        let text = String::from_utf8(bytes).map_err(JsError::from)?;
+        File::read(name, text).and_then(|file| self.0.add(file, scope)).map_err(|problem| to_js(&problem))
     }
 
     pub fn context(&self) -> Result<String, JsValue> {

@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { Manifests as Reader } from '../generated/bindings.js';
 import type { Context, Finding } from '../generated/contract.js';
 import { ManifestError, type InputError, type Location } from './errors.js';
@@ -42,7 +43,7 @@ export function readManifests(
     for (const { name, content } of named) {
       objects += reader.add(
         name,
-        typeof content === 'string' ? new TextEncoder().encode(content) : content,
+        new TextEncoder().encode(typeof content === 'string' ? content : legacyHookDecode(content)),
         options.namespace,
       );
     }

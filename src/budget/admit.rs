@@ -2,10 +2,10 @@
 
 use super::status::MAX_RESERVATIONS;
 use super::{Budget, Disruption, Ledger, Operation, Scope, Verdict, is_native, native, turns, unavailability};
+use crate::Error;
 use crate::cluster::{Cluster, Halt, Lookup, Need, Slot, all, both};
 use crate::decision::{Decision, Reason, Step, counted};
 use crate::effect::{Effect, Status, Target};
-use crate::error::Error;
 use crate::objects::{Pod, WorkloadKind};
 use crate::owners::{End, Lineage, Population};
 use crate::settings::Settings;

@@ -1,6 +1,6 @@
 //! Whether a pod counts as available: running, ready, and not in the middle of an update.
 
-use crate::error::Error;
+use crate::Error;
 use crate::json::{self, Raw, Text};
 use crate::objects::{ContainerStatus, Phase, Pod};
 use serde::Deserialize;

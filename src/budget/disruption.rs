@@ -1,7 +1,7 @@
 //! What a request does to a pod.
 
 use super::unavailability;
-use crate::error::Error;
+use crate::Error;
 use crate::json::{Raw, equivalent};
 use crate::objects::{Pod, quantity};
 use serde_json::Value;

@@ -2,9 +2,9 @@
 
 use super::status::MAX_RESERVATIONS;
 use super::{Budget, BudgetStatus, Census, Disruption, Operation, Unavailable, unavailability};
+use crate::Error;
 use crate::cluster::Lookup;
 use crate::decision::{Step, counted, some_of};
-use crate::error::Error;
 use crate::objects::{Pod, Time};
 use crate::owners::Population;
 use std::rc::Rc;

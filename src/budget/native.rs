@@ -5,9 +5,9 @@
 use super::{Ledger, Limit, is_native};
 use crate::cluster::{Cluster, Lookup, all};
 use crate::decision::Reason;
-use crate::error::{Error, quoted};
 use crate::objects::{Amount, LabelSelector, Object, Owner, Phase, Pod, SECOND, Time, WorkloadKind};
 use crate::owners::{Lineage, Member, Population};
+use crate::{Error, quoted};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::rc::Rc;

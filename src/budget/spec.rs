@@ -2,9 +2,9 @@
 
 use super::{BudgetStatus, Operation};
 use crate::cluster::{Cluster, Lookup};
-use crate::error::{Error, quoted};
 use crate::objects::{Amount, LabelSelector, Object, Pod, Reference, Round, WorkloadKind};
 use crate::owners::{Lineage, Population};
+use crate::{Error, quoted};
 use serde::Deserialize;
 
 pub(super) const OPERATIONS_ANNOTATION: &str = "kruise.io/pub-protect-operations";

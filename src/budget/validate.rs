@@ -4,8 +4,8 @@ use super::spec::{TOTAL_ANNOTATION, Terms, annotated_operations, annotated_total
 use super::{Limit, Operation, Scope, is_native};
 use crate::cluster::{Cluster, Lookup};
 use crate::decision::Decision;
-use crate::error::{Error, quoted};
 use crate::objects::Object;
+use crate::{Error, quoted};
 
 /// Everything that is wrong with the budget on its own, with paths from the object's root.
 pub fn faults(object: &Object<'_>) -> Vec<Error> {

@@ -1,6 +1,7 @@
 //! A list slot, kept in an order that does not depend on how it arrived.
 
 use crate::objects::{Object, Origin};
+use crate::sort::Sort;
 use serde::{Deserialize, Deserializer};
 use std::cmp::Reverse;
 
@@ -27,24 +28,15 @@ where
     }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct SortKey<'k> {
-    identity: [&'k str; 4],
-    newest_first: Reverse<(usize, &'k str)>,
-    text: &'k str,
-    index: usize,
-}
-
 fn identity<'o, Spec, Status>(object: &'o Object<'_, Spec, Status>) -> [&'o str; 4] {
     // The pods of a typed list carry no kind, and are the same pods.
     [object.namespace(), object.name(), if object.kind == "Pod" { "" } else { &object.kind }, object.group()]
 }
 
-/// The indices to keep, in order. Of two copies of an object the newer stays, so that no pod counts twice.
-fn arrangement(mut keys: Vec<SortKey<'_>>) -> Vec<usize> {
-    keys.sort_unstable();
-    keys.dedup_by(|a, b| a.identity == b.identity);
-    keys.into_iter().map(|key| key.index).collect()
+/// Newest first. The text settles a tie, so that the order of the input never does.
+fn age<'o, Spec, Status>(object: &'o Object<'_, Spec, Status>) -> (Reverse<(usize, &'o str)>, &'o str) {
+    let version = object.metadata.resource_version.as_str();
+    (Reverse((version.len(), version)), object.text)
 }
 
 impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
@@ -67,30 +59,9 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         if self.0.is_sorted_by(|a, b| (a.namespace(), a.name()) < (b.namespace(), b.name())) {
             return;
         }
-        let keys = self.0.iter().enumerate().map(|(index, object)| {
-            let version = object.metadata.resource_version.as_str();
-            SortKey {
-                identity: identity(object),
-                newest_first: Reverse((version.len(), version)),
-                text: object.text,
-                index,
-            }
-        });
-        let order = arrangement(keys.collect());
-        // In place, since a second copy of a large slot would double its memory.
-        let mut destination = vec![usize::MAX; self.0.len()];
-        for (position, index) in order.iter().enumerate() {
-            if let Some(slot) = destination.get_mut(*index) {
-                *slot = position;
-            }
-        }
-        for index in 0..destination.len() {
-            while let Some(&target) = destination.get(index).filter(|&&to| to != index && to != usize::MAX) {
-                self.0.swap(index, target);
-                destination.swap(index, target);
-            }
-        }
-        self.0.truncate(order.len());
+        // Of two copies of an object the newer stays, so that no pod counts twice.
+        self.0.arrange_by(|a, b| identity(a).cmp(&identity(b)).then_with(|| age(a).cmp(&age(b))));
+        self.0.dedup_by(|a, b| identity(a) == identity(b));
     }
 
     /// For simulations: the object takes the place of the one with its name and kind.

@@ -11,6 +11,7 @@ pub use resources::{RESOURCES, Resource};
 pub use supply::Supply;
 
 use crate::objects::{Node, Object, Origin, Owner, Pod, Reference, Time, group_of};
+use crate::sort::Sort;
 use serde::{Deserialize, Deserializer, Serialize};
 
 /// An object that was looked up and does not exist.
@@ -67,7 +68,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Cluster<'a> {
         settle(&mut cluster.custom_objects, Slot::CustomObjects);
         settle(&mut cluster.autoscalers, Slot::Autoscalers);
         settle(&mut cluster.objects, Slot::Objects);
-        cluster.not_found.sort_unstable();
+        cluster.not_found.arrange();
         Ok(cluster)
     }
 }

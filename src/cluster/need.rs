@@ -1,7 +1,8 @@
 //! What an operation says when it cannot go on: what to fetch, or what is wrong.
 
-use crate::error::Error;
+use crate::Error;
 use crate::objects::{Reference, WorkloadKind};
+use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 
 /// A part of the context bundle.
@@ -140,7 +141,7 @@ impl Halt {
         if needs.iter().any(|need| need.slot == Slot::Owners && need.name.is_none()) {
             needs.retain(|need| !need.is_listed_owner());
         }
-        needs.sort_unstable();
+        needs.arrange();
         needs.dedup();
         Self::Needs(needs)
     }

@@ -1,7 +1,7 @@
 //! Filling a cluster piece by piece, for hosts that meet needs as they come and write no bundle.
 
 use super::{Cluster, Need, NotFound, Slot};
-use crate::error::Error;
+use crate::Error;
 use crate::json::{self, Text};
 use crate::objects::{Object, Origin, Owner};
 use serde::Deserialize;

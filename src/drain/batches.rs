@@ -3,8 +3,8 @@
 use super::passengers::{Passenger, Roster};
 use super::waves::{Account, Run};
 use super::{DrainOptions, DrainPlan, blockers};
+use crate::Error;
 use crate::decision::counted;
-use crate::error::Error;
 use crate::objects::Node;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};

@@ -9,6 +9,7 @@ use crate::cluster::Cluster;
 use crate::decision::some_of;
 use crate::objects::{Owner, Pod};
 use crate::owners::{Lineage, distinct};
+use crate::sort::Sort;
 use std::collections::BTreeMap;
 
 /// A budget with no slot, in the terms that both kinds share.
@@ -62,7 +63,7 @@ pub(super) fn of(run: &Run<'_, '_>) -> Vec<Blocker> {
 
 /// One blocker for each cause, the permanent ones first.
 pub(super) fn merged(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
-    blockers.sort_by(|a, b| (b.outcome, &a.budget, &a.message).cmp(&(a.outcome, &b.budget, &b.message)));
+    blockers.arrange_by(|a, b| (b.outcome, &a.budget, &a.message).cmp(&(a.outcome, &b.budget, &b.message)));
     blockers.dedup_by(|next, kept| {
         let is_same = next.message == kept.message;
         kept.pods.extend(next.pods.extract_if(.., |_| is_same));

@@ -9,8 +9,8 @@ pub use passengers::{Treatment, treatment};
 
 use crate::cluster::{Cluster, Lookup, both};
 use crate::decision::{counted, some_of};
-use crate::error::{Error, quoted};
 use crate::objects::Pod;
+use crate::{Error, quoted};
 use passengers::Roster;
 use serde::{Deserialize, Serialize};
 

@@ -1,9 +1,9 @@
 //! Evicts what the budgets allow, lets the replacements come up, and repeats.
 
 use super::passengers::{Passenger, Roster};
+use crate::Error;
 use crate::budget::native::{DisruptionLedger, Eviction, is_checked};
 use crate::budget::{Disruption, Ledger, Operation, unavailability, waived};
-use crate::error::Error;
 use crate::objects::{Pod, Scheduling, Time};
 use std::collections::BTreeMap;
 

@@ -1,7 +1,7 @@
 //! A finding, and how one is suppressed.
 
 use super::Report;
-use crate::error::Error;
+use crate::Error;
 use crate::objects::Object;
 use serde::Serialize;
 

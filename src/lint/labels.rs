@@ -2,9 +2,9 @@
 
 use super::finding::Issue;
 use super::{Code, Report, Severity};
-use crate::error::quoted;
 use crate::objects::Object;
 use crate::protection::{Dependents, LABEL, Protection};
+use crate::quoted;
 
 /// Other projects have labels that end the same way, so a key must be close to ours or name Kruise.
 fn resembles_label(key: &str) -> bool {

@@ -14,6 +14,7 @@ use crate::cluster::{Cluster, Lookup, all, both};
 use crate::objects::Object;
 use crate::owners::{End, Lineage};
 use crate::settings::Settings;
+use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 use workloads::Workloads;
 
@@ -57,7 +58,7 @@ pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report
         both(both(cluster.budgets(None), cluster.spreads(None)), cluster.workloads(None))?;
     let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
     namespaces.extend(owners.iter().map(Object::namespace));
-    namespaces.sort_unstable();
+    namespaces.arrange();
     namespaces.dedup();
 
     let mut report = Report::default();
@@ -73,6 +74,6 @@ pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report
         .flatten()
         .flat_map(|listing| listing.all())
         .for_each(|object| labels::check(object, &mut report));
-    report.findings.sort_by(|a, b| (a.severity, &a.object, a.code).cmp(&(b.severity, &b.object, b.code)));
+    report.findings.arrange_by(|a, b| (a.severity, &a.object, a.code).cmp(&(b.severity, &b.object, b.code)));
     Ok(report)
 }

@@ -3,8 +3,8 @@
 use super::finding::Issue;
 use super::workloads::Workloads;
 use super::{Code, Report, Severity};
+use crate::Error;
 use crate::cluster::Halt;
-use crate::error::Error;
 use crate::objects::{Amount, Object};
 use crate::settings::Settings;
 use crate::spread::{self, Spread};

@@ -1,9 +1,9 @@
 //! A namespace's workloads as lint sees them: by their templates, since manifests have no pods.
 
 use super::Report;
+use crate::Error;
 use crate::budget::Scope;
 use crate::cluster::Cluster;
-use crate::error::Error;
 use crate::objects::{LabelSelector, Object, Owner, Reference, StringMap, WorkloadKind};
 use crate::owners::{LabelIndex, Lineage, Population, highest_scale};
 use crate::rollout::CloneSet;
@@ -129,7 +129,8 @@ impl<'a> Workloads<'a> {
     pub fn coverage(&self, namespace: &str, scope: &Scope) -> Coverage {
         match (&scope.target_ref, &scope.selector) {
             (Some(target), _) => {
-                let workloads: BTreeSet<usize> = self.named(namespace, target).into_iter().collect();
+                let mut workloads = BTreeSet::new();
+                workloads.extend(self.named(namespace, target));
                 let is_named = |population: &Population<'_>| {
                     let lineages = population.selected(&LabelSelector::default());
                     lineages.iter().any(|member| member.lineage.find(target).is_err())

@@ -1,6 +1,6 @@
 //! A number of pods, or a percentage of them.
 
-use crate::error::{Error, quoted};
+use crate::{Error, quoted};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 use std::fmt;
 

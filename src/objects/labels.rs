@@ -1,7 +1,7 @@
 //! Labels and annotations.
 
-use crate::error::quoted;
 use crate::json::Text;
+use crate::quoted;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use std::fmt;
 

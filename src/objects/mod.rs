@@ -23,7 +23,7 @@ pub use selector::{LabelSelector, Requirement};
 pub use standing::{DELETION_COST, Standing, short_hash};
 pub use time::{SECOND, Time};
 
-use crate::error::Error;
+use crate::Error;
 use crate::json::{self, Raw, Spanned, Text};
 use serde::{Deserialize, Deserializer};
 

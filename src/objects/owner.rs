@@ -1,8 +1,9 @@
 //! A workload of any kind, as far as its scale goes.
 
 use super::{Amount, LabelSelector, Object, StringMap, WorkloadKind};
-use crate::error::{Error, quoted};
 use crate::json::Raw;
+use crate::sort::Sort;
+use crate::{Error, quoted};
 use serde::Deserialize;
 
 /// Far more ordinals than any StatefulSet reserves; a range past it would only exhaust memory.
@@ -113,7 +114,7 @@ impl<'a> Owner<'a> {
                 return Err(fault(format!("more than {MAX_RESERVED_ORDINALS} ordinals are reserved")));
             }
         }
-        ordinals.sort_unstable();
+        ordinals.arrange();
         ordinals.dedup();
         Ok(ordinals)
     }

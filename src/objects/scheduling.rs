@@ -1,8 +1,8 @@
 //! Node selector terms and tolerations: whether they are well formed, and which nodes they accept.
 
 use super::{Node, Pod, Requirement, StringMap, Taint, label_key_fault, label_value_fault};
-use crate::error::{Error, quoted};
 use crate::json::Raw;
+use crate::{Error, quoted};
 use serde::Deserialize;
 
 #[derive(Debug, Clone, Default, Deserialize)]

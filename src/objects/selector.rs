@@ -1,7 +1,7 @@
 //! Label selectors, as objects and in their string form.
 
 use super::{StringMap, label_key_fault, label_value_fault};
-use crate::error::{Error, quoted};
+use crate::{Error, quoted};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

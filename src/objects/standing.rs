@@ -1,7 +1,7 @@
 //! How much would be lost with a pod. Controllers give up the pod with the lowest standing first.
 
 use super::{Phase, Pod, Time};
-use crate::error::Error;
+use crate::Error;
 use serde::Deserialize;
 use std::cmp::Reverse;
 

@@ -1,7 +1,7 @@
 //! Points in time. The core is told the time; it never reads a clock.
 
-use crate::error::quoted;
 use crate::json::Text;
+use crate::quoted;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::fmt;
 use time::OffsetDateTime;

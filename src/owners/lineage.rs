@@ -1,8 +1,9 @@
 //! The walk from an object up through its controllers.
 
+use crate::Error;
 use crate::cluster::{Cluster, Halt, Lookup, Need, Slot};
-use crate::error::Error;
 use crate::objects::{Metadata, Owner, OwnerReference, Reference};
+use crate::sort::Sort;
 
 /// Real chains are three or four long. A bound keeps the walk over many pods linear.
 const LONGEST_CHAIN: usize = 64;
@@ -105,6 +106,6 @@ pub fn highest_scale<'a>(owners: &[&'a Owner<'a>]) -> Result<Option<(&'a Owner<'
 
 /// Keeps each workload once, in the order of the `owners` slot.
 pub fn distinct(scales: &mut Vec<(&Owner<'_>, i64)>) {
-    scales.sort_unstable_by_key(|(owner, _)| std::ptr::from_ref(*owner));
+    scales.arrange_by(|a, b| std::ptr::from_ref(a.0).cmp(&std::ptr::from_ref(b.0)));
     scales.dedup_by_key(|(owner, _)| std::ptr::from_ref(*owner));
 }

@@ -1,9 +1,10 @@
 //! A namespace's pods, indexed so that many budgets and spreads cost no more than their own pods.
 
 use super::{End, Lineage};
+use crate::Error;
 use crate::cluster::{Cluster, Lookup, all, both};
-use crate::error::Error;
 use crate::objects::{LabelSelector, Owner, OwnerReference, Pod, StringMap, WorkloadKind};
+use crate::sort::Sort;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, OnceCell};
 
@@ -53,7 +54,7 @@ impl LabelIndex {
         match fixed.chain(listed).min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>()) {
             Some(lists) => {
                 let mut found: Vec<usize> = lists.concat().into_iter().filter(matches).collect();
-                found.sort_unstable();
+                found.arrange();
                 found.dedup();
                 found
             }
@@ -152,7 +153,7 @@ impl<'a> Population<'a> {
         both(all(unsure.map(|f| f.lineage.find(&target))), all(below().map(|f| f.lineage.find(&target))))?;
 
         let mut indices: Vec<usize> = below().flat_map(|family| family.pods.iter().copied()).collect();
-        indices.sort_unstable();
+        indices.arrange();
         Ok(match selector {
             Some(selector) if indices.is_empty() && owner.workload_kind() == WorkloadKind::Custom => {
                 self.selected(&selector)

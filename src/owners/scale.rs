@@ -1,8 +1,8 @@
 //! The `scale` operation.
 
 use super::{Lineage, Population};
+use crate::Error;
 use crate::cluster::{Cluster, Lookup, both};
-use crate::error::Error;
 use crate::objects::{LabelSelector, Reference};
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,7 @@
 //! Kubernetes' strategic merge patch, for pods.
 
-use crate::error::{Error, quoted};
+use crate::sort::Sort;
+use crate::{Error, quoted};
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
@@ -87,7 +88,9 @@ fn literal(value: &Value, drop_marked: bool) -> Value {
     match value {
         Value::Object(fields) => {
             let fields = fields.iter().filter(|(key, value)| !is_directive(key) && stays(value));
-            fields.map(|(key, value)| (key.clone(), literal(value, drop_marked))).collect()
+            let mut plain = Map::new();
+            plain.extend(fields.map(|(key, value)| (key.clone(), literal(value, drop_marked))));
+            plain.into()
         }
         Value::Array(items) => {
             let is_marker = |item: &Value| item.get(DIRECTIVE).is_some();
@@ -179,7 +182,7 @@ impl List {
             let identity = self.identity(item)?;
             ranked.push((wanted.get(&identity).copied(), before.get(&identity).copied(), index));
         }
-        ranked.sort_unstable();
+        ranked.arrange();
         let (others, named) = ranked.split_at(ranked.partition_point(|(rank, ..)| rank.is_none()));
         let mut others = others.iter().peekable();
         let mut order = Vec::new();

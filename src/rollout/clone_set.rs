@@ -1,7 +1,8 @@
 //! A CloneSet's spec, v1alpha1 and v1beta1, read into one form with Kruise's defaults.
 
-use crate::error::{Error, quoted};
 use crate::objects::{Amount, LabelSelector, Metadata, Object, Owner, Round, SECOND, WorkloadKind, check_each};
+use crate::sort::Sort;
+use crate::{Error, quoted};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -172,7 +173,7 @@ impl<'a> CloneSet<'a> {
         .map_err(within)?;
 
         let mut scale = spec.scale_strategy;
-        scale.pods_to_delete.sort_unstable();
+        scale.pods_to_delete.arrange();
         let scale_limit =
             scale.max_unavailable.map(|limit| amount(&limit, Round::Up, "spec.scaleStrategy.maxUnavailable"));
         let exclusion_label = object.label("apps.kruise.io/cloneset-scaling-exclude-preparing-delete");

@@ -4,6 +4,7 @@ use super::CloneSet;
 use super::order::{OrderRule, first_difference};
 use super::replica::Replica;
 use crate::cluster::{Cluster, Lookup};
+use crate::sort::Sort;
 use rustc_hash::FxHashMap;
 use std::cmp::Ordering;
 
@@ -34,7 +35,7 @@ pub(super) fn compare(a: &Ranked<'_>, b: &Ranked<'_>, by_availability: bool) -> 
 }
 
 fn sort(ranked: &mut [Ranked<'_>], by_availability: bool) {
-    ranked.sort_unstable_by(|a, b| compare(a, b, by_availability).0);
+    ranked.arrange_by(|a, b| compare(a, b, by_availability).0);
 }
 
 /// For each pod, how many of its group would go after it; and how many groups there are. `ranked` is in order.

@@ -1,9 +1,9 @@
 //! Whether a pod can move between two revisions without being made anew.
 
 use crate::cluster::{Cluster, Lookup};
-use crate::error::{Error, quoted};
 use crate::json::equivalent;
 use crate::objects::{Object, short_hash};
+use crate::{Error, quoted};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -53,7 +53,7 @@ fn fixed_parts(revision: &Object<'_>) -> Result<Value, Error> {
     for container in spec.get_mut("containers").and_then(Value::as_array_mut).into_iter().flatten() {
         container.get_mut("image").map(Value::take);
     }
-    Ok(Value::Object([("spec".to_owned(), spec)].into_iter().collect()))
+    Ok(serde_json::json!({"spec": spec}))
 }
 
 fn first_difference(a: &Value, b: &Value) -> Option<String> {

@@ -5,6 +5,7 @@ use super::step::{Batch, Controller, How};
 use crate::cluster::Lookup;
 use crate::decision::counted;
 use crate::objects::{Condition, Metadata, Owner, OwnerReference, Phase, Pod, PodStatus, Time, short_hash};
+use crate::sort::Sort;
 use serde::Serialize;
 use std::cmp::Reverse;
 
@@ -123,7 +124,7 @@ fn apply<'a>(
         });
         changes.push((model.pod, 1));
     }
-    replicas.sort_by(|a, b| a.name.cmp(&b.name));
+    replicas.arrange_by(|a, b| a.name.cmp(&b.name));
 }
 
 /// Hooks are answered, and waits run out. True if that changed anything.

@@ -2,9 +2,9 @@
 
 use super::CloneSet;
 use super::clone_set::Hook;
+use crate::Error;
 use crate::budget::is_updating_in_place;
 use crate::cluster::{Cluster, Lookup, both};
-use crate::error::Error;
 use crate::json::Text;
 use crate::objects::{Condition, DELETION_COST, Phase, Pod, Standing, Time, short_hash};
 use serde::{Deserialize, Serialize};

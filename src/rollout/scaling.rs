@@ -5,9 +5,9 @@ use super::deletion_order::for_deletion;
 use super::quota::Quota;
 use super::replica::{Replica, State};
 use super::step::{Batch, Controller, NewPod};
+use crate::Error;
 use crate::cluster::{Lookup, both};
 use crate::decision::{Step, counted, some_of};
-use crate::error::Error;
 
 /// As many pods as the largest cluster that Kubernetes supports.
 const MOST_CREATIONS: i64 = 150_000;

@@ -3,6 +3,7 @@
 use super::clone_set::ScatterTerm;
 use super::replica::Replica;
 use super::update_order::Queued;
+use crate::sort::Sort;
 use std::cmp::Reverse;
 
 pub(super) fn scatter<'r>(queue: Vec<Queued<'r>>, all: &[Replica<'_>], terms: &[ScatterTerm]) -> Vec<Queued<'r>> {
@@ -11,7 +12,7 @@ pub(super) fn scatter<'r>(queue: Vec<Queued<'r>>, all: &[Replica<'_>], terms: &[
     // The rarest label is scattered last, so that its spacing survives.
     let mut order: Vec<_> = terms.iter().enumerate().map(|(index, term)| (Reverse(carriers(term)), index)).collect();
     order.retain(|(Reverse(count), _)| *count > 0 || terms.len() == 1);
-    order.sort_unstable();
+    order.arrange();
     let ordered = order.into_iter().filter_map(|(_, index)| terms.get(index).map(|term| (index, term)));
     let distinct = ordered.filter(|(index, term)| terms.iter().position(|first| first == *term) == Some(*index));
     distinct.fold(queue, |queue, (_, term)| by_term(queue, all, term))

@@ -7,12 +7,13 @@ use super::in_place::InPlace;
 use super::play::{Play, play};
 use super::quota::Quota;
 use super::replica::{Replica, State};
+use crate::Error;
 use crate::budget::counts_by_selector;
 use crate::cluster::{Cluster, Lookup, both};
 use crate::decision::{Step, counted};
-use crate::error::Error;
 use crate::objects::{Origin, Owner, short_hash};
 use crate::owners::Population;
+use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Deserialize)]
@@ -127,12 +128,10 @@ impl Batch {
     }
 
     fn finish(&mut self) {
-        self.create.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        self.update.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        self.lifecycle.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        [&mut self.delete, &mut self.create_claims, &mut self.delete_claims]
-            .into_iter()
-            .for_each(|l| l.sort_unstable());
+        self.create.arrange_by(|a, b| a.name.cmp(&b.name));
+        self.update.arrange_by(|a, b| a.name.cmp(&b.name));
+        self.lifecycle.arrange_by(|a, b| a.name.cmp(&b.name));
+        [&mut self.delete, &mut self.create_claims, &mut self.delete_claims].into_iter().for_each(|l| l.arrange());
         let actions = [
             ("create", self.create.len()),
             ("delete", self.delete.len()),

@@ -5,6 +5,7 @@ use super::clone_set::Priorities;
 use super::order::{OrderRule, first_difference};
 use super::replica::{Replica, State};
 use super::scatter::scatter;
+use crate::sort::Sort;
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy)]
@@ -65,7 +66,7 @@ pub(super) fn for_update<'r>(
 ) -> Vec<Queued<'r>> {
     let queued = |replica| Queued { replica, priority: priority(&set.priorities, replica), is_scattered: false };
     let mut queue: Vec<Queued<'r>> = waiting.map(queued).collect();
-    queue.sort_unstable_by(|a, b| compare(a, b).0);
+    queue.arrange_by(|a, b| compare(a, b).0);
     let queue = scatter(queue, all, &set.scatter);
     let (mut preparing, rest): (Vec<_>, Vec<_>) =
         queue.into_iter().partition(|q| q.replica.state == State::PreparingUpdate);

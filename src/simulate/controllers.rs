@@ -1,12 +1,13 @@
 //! The workloads' controllers, as far as a picture needs them: they keep the number of pods.
 
 use super::world::{World, rewrite};
+use crate::Error;
 use crate::cluster::{Cluster, Lookup, Slot, Supply};
 use crate::decision::counted;
-use crate::error::Error;
 use crate::objects::{Owner, Pod, WorkloadKind};
 use crate::patch::entry;
 use crate::rollout::{self, How, INSTANCE_ID, LIFECYCLE_STATE, Purpose, REVISION_HASH, Revisions, SPECIFIED_DELETE};
+use crate::sort::Sort;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
@@ -119,7 +120,7 @@ impl<'a> World<'a> {
             let names: Vec<String> = ordinals.map(|ordinal| format!("{}-{ordinal}", owner.name())).collect();
             let mut unwanted: Vec<_> =
                 pods.iter().filter(|pod| lacking < 0 && !names.iter().any(|name| name == pod.name())).collect();
-            unwanted.sort_by_key(|pod| std::cmp::Reverse((pod.name().len(), pod.name())));
+            unwanted.arrange_by(|a, b| (b.name().len(), b.name()).cmp(&(a.name().len(), a.name())));
             unwanted.into_iter().try_for_each(|pod| self.remove(pod, false).map(drop))?;
             let missing: Vec<_> =
                 names.into_iter().filter(|name| self.pod(owner.namespace(), name).is_none()).collect();

@@ -1,11 +1,11 @@
 //! The model cluster: it plays the API server, and the host that commits effects.
 
 use super::Event;
+use crate::Error;
 use crate::admit::Admission;
 use crate::cluster::{Cluster, Listing, Lookup, NotFound};
 use crate::decision::Decision;
 use crate::effect::{Effect, Status, Target};
-use crate::error::Error;
 use crate::json;
 use crate::objects::{Object, Pod, Taint, Time};
 use crate::patch::{append, entry};

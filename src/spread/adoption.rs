@@ -2,7 +2,7 @@
 
 use super::inject::{patchable, patched};
 use super::spec::{Spread, subset_path};
-use crate::error::Error;
+use crate::Error;
 use crate::json::equivalent;
 use crate::objects::{Node, NodeTerm, Pod, PreferredTerm, Scheduling, Taint, Toleration};
 

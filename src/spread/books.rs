@@ -7,6 +7,7 @@ use crate::cluster::{Cluster, Lookup, both};
 use crate::objects::{Owner, Phase, Pod, SECOND, Time};
 use crate::owners::{Member, Population};
 use crate::settings::Settings;
+use crate::sort::Sort;
 use std::collections::BTreeMap;
 
 /// How long a subset stays marked unschedulable before it is tried again.
@@ -121,7 +122,7 @@ fn seat<'p>(
             *taken.entry((seat.revision, seat.subset)).or_default() += 1;
         }
     }
-    seats.sort_by_key(|seat| (seat.revision, seat.subset));
+    seats.arrange_by(|a, b| (a.revision, a.subset).cmp(&(b.revision, b.subset)));
     Ok(seats)
 }
 

@@ -2,11 +2,12 @@
 
 use super::books::{Books, Seat};
 use super::spec::{Placement, Spread, subset_path};
+use crate::Error;
 use crate::effect::{Effect, Target};
-use crate::error::Error;
 use crate::json::{self, equivalent};
 use crate::objects::{DELETION_COST, Owner, Standing, WorkloadKind, short_hash};
 use crate::settings::Settings;
+use crate::sort::Sort;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -68,7 +69,7 @@ fn costs(
         let active = group.iter().enumerate().filter(|(_, seat)| has_cost(seat));
         let ranked = active.map(|(index, seat)| Ok((Standing::of(seat.member.pod)?, index)));
         let mut ranked = ranked.collect::<Result<Vec<_>, Error>>()?;
-        ranked.sort_unstable();
+        ranked.arrange();
         for (_, index) in ranked.into_iter().take(surplus) {
             costs.get_mut(index).into_iter().for_each(|cost| *cost = Some(-STEP * (rank as i64 + 1)));
         }

@@ -1,7 +1,7 @@
 //! What a subset does to a pod.
 
 use super::spec::Subset;
-use crate::error::Error;
+use crate::Error;
 use crate::json::{self, Raw, Text};
 use crate::objects::{Pod, StringMap, Toleration};
 use crate::patch::{append, entry, merge_into_pod};
@@ -21,7 +21,8 @@ pub(super) fn patchable(pod: &Pod<'_>) -> Result<Value, Error> {
         spec: Option<Map<String, Value>>,
     }
     let Parts { metadata, spec } = pod.view()?;
-    let mut parts = Value::Object(spec.map(|spec| ("spec".to_owned(), spec.into())).into_iter().collect());
+    let mut parts = Value::Null;
+    spec.into_iter().for_each(|spec| *entry(&mut parts, &["spec"]) = spec.into());
     for (key, raw) in metadata.iter().filter(|(key, _)| **key != "managedFields") {
         *entry(&mut parts, &["metadata", key]) = raw.read(key).map_err(|fault| pod.locate(fault.under("metadata")))?;
     }

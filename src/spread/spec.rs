@@ -2,13 +2,13 @@
 
 use super::SpreadStatus;
 use crate::cluster::{Cluster, Lookup};
-use crate::error::{Error, quoted};
 use crate::json::{self, Raw};
 use crate::objects::{
     Amount, LabelSelector, NodeTerm, Object, Owner, Pod, PreferredTerm, Reference, Round, SECOND, Toleration,
     WorkloadKind, check_each, short_hash,
 };
 use crate::settings::Settings;
+use crate::{Error, quoted};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -5,9 +5,9 @@ use super::inject::{Item, Shape, patched};
 use super::spec::{Aim, Spread, subset_path};
 use crate::cluster::{Cluster, Lookup, both};
 use crate::decision::Decision;
-use crate::error::{Error, quoted};
 use crate::objects::{Object, Owner, SECOND, Toleration, WorkloadKind, check_each};
 use crate::settings::Settings;
+use crate::{Error, quoted};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -1,6 +1,5 @@
 import type { Decision, PatchOperation, SimulationEvent } from 'podballast';
 import type { JSX } from 'preact';
-import { stringify } from 'yaml';
 import { Limited } from './Limited.js';
 
 const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
@@ -13,11 +12,20 @@ function valueAt(object: unknown, path: string): unknown {
   return keys.reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], object);
 }
 
+/** A value's lines, indented as YAML would be. */
+function outline(value: unknown): string[] {
+  if (typeof value !== 'object' || value === null || Object.keys(value).length === 0) return [JSON.stringify(value ?? null)];
+  return Object.entries(value).flatMap(([key, item]) => {
+    const [first = '', ...rest] = outline(item);
+    const nested = rest.map((line) => `  ${line}`);
+    if (Array.isArray(value)) return [`- ${first}`, ...nested];
+    return typeof item === 'object' ? [`${key}:`, `  ${first}`, ...nested] : [`${key}: ${first}`];
+  });
+}
+
 function Diff({ patch, before }: { patch: PatchOperation[]; before: unknown }): JSX.Element {
   const lines = (sign: string, value: unknown): string =>
-    stringify(value ?? null)
-      .trimEnd()
-      .replace(/^/gm, `${sign} `);
+    outline(value).join('\n').replace(/^/gm, `${sign} `);
   return (
     <pre class="diff">
       {patch.map((operation) => (

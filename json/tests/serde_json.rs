@@ -1,6 +1,6 @@
 //! The reader must accept exactly what `serde_json` accepts, whether it decodes a value or passes over it.
 
-use podballast::json::{self, Raw};
+use podballast_json::{self as json, Raw};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::de::IgnoredAny;

@@ -4,13 +4,14 @@
 //! serde reader checks that rest without decoding it, and knows the path of an error at no cost to
 //! input that has none. As in Kubernetes, a field that is `null` is absent.
 
+mod error;
 mod reader;
 mod scan;
 mod text;
 
+pub use error::{Error, quoted};
 pub use text::{Raw, Spanned, Text};
 
-use crate::error::Error;
 use serde::{Deserialize, Serialize};
 
 /// The deepest nesting of objects and lists that is read.
@@ -35,7 +36,7 @@ pub fn read_each<'a, T: Deserialize<'a>>(text: &'a str) -> Result<Vec<T>, Error>
 }
 
 /// For a `Deserialize` that finds a field missing somewhere below its own value.
-pub(crate) fn missing<E: serde::de::Error>(path: &str) -> E {
+pub fn missing<E: serde::de::Error>(path: &str) -> E {
     E::unknown_field(path, &[])
 }
 

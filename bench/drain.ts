@@ -1,0 +1,74 @@
+// The command line on a large snapshot, beside `jq length` on the same file. Needs jq and GNU time.
+import { spawnSync } from 'node:child_process';
+import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { find, type Json } from './objects.js';
+
+const [PODS_PER_NODE, PODS_PER_WORKLOAD] = [30, 30];
+
+/** Every workload has a budget of each kind, and pods all over the cluster. */
+function writeSnapshot(file: string, nodes: number, namespaces: number, change: (object: Json) => void): void {
+  const output = openSync(file, 'w');
+  let separator = '{"apiVersion":"v1","kind":"List","items":[';
+  const put = (text: string): void => {
+    writeSync(output, separator + text);
+    separator = ',';
+  };
+  const model = (kind: string, prefix: string, spec?: object): string => {
+    const object = find(kind, prefix);
+    Object.assign(object.spec, spec);
+    change(object);
+    return JSON.stringify(object);
+  };
+  const node = model('Node', 'node-0');
+  for (let index = 0; index < nodes; index++) put(node.replaceAll('node-0', `node-${index}`));
+  const { name } = find('Pod', 'web').metadata;
+  const pod = model('Pod', 'web', { nodeName: 'NODE' }).replace(name, 'web-POD');
+  const others = [
+    model('Deployment', 'web', { replicas: PODS_PER_WORKLOAD }),
+    model('ReplicaSet', 'web', { replicas: PODS_PER_WORKLOAD }),
+    model('PodUnavailableBudget', 'web'),
+    model('PodDisruptionBudget', 'cache', { minAvailable: '80%' }).replaceAll('"cache"', '"web"'),
+  ];
+  for (let workload = 0; workload < (nodes * PODS_PER_NODE) / PODS_PER_WORKLOAD; workload++) {
+    const renamed = (text: string): string => text.replaceAll('"web', `"web${workload}`).replaceAll('"shop"', `"shop-${workload % namespaces}"`);
+    others.map(renamed).forEach(put);
+    const own = renamed(pod);
+    for (let index = 0; index < PODS_PER_WORKLOAD; index++) {
+      put(own.replace('POD"', `${index}"`).replace('NODE', `node-${((workload * PODS_PER_WORKLOAD + index) * 7919) % nodes}`));
+    }
+  }
+  writeSync(output, ']}');
+  closeSync(output);
+}
+
+function measure(command: string[]): { seconds: number; megabytes: number } {
+  const { status, stderr } = spawnSync('time', ['-f', '%e %M', ...command], { encoding: 'utf8', stdio: ['ignore', 'ignore', 'pipe'] });
+  if (status !== 0) throw new Error(`${command.join(' ')}: ${stderr}`);
+  const [seconds = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
+  return { seconds, megabytes: kilobytes * 0.001024 };
+}
+
+export function benchDrain(): void {
+  const folder = mkdtempSync(`${tmpdir()}/podballast-`);
+  const file = `${folder}/snapshot.json`;
+  const whole = (): void => undefined;
+  const asKubectlPrints = (object: Json): void => void delete object.metadata.managedFields;
+  console.log('| Snapshot | MB | `jq length`, s | One node, s | Every node, s | Memory, of the file |\n|---|--:|--:|--:|--:|--:|');
+  try {
+    for (const [title, nodes, namespaces, change] of [
+      ['500 nodes, 15,000 pods', 500, 50, asKubectlPrints],
+      ['5,000 nodes, 150,000 pods', 5000, 500, asKubectlPrints],
+      ['the same in one namespace', 5000, 1, asKubectlPrints],
+      ['the same with managed fields', 5000, 500, whole],
+    ] as const) {
+      writeSnapshot(file, nodes, namespaces, change);
+      const megabytes = statSync(file).size / 1e6;
+      const [jq, one, every] = [measure(['jq', 'length', file]), measure(['dist/podballast', 'drain', 'node-2', '-f', file]), measure(['dist/podballast', 'drain', '-f', file])];
+      const memory = (Math.max(one.megabytes, every.megabytes) / megabytes).toFixed(2);
+      console.log(`| ${[title, megabytes.toFixed(0), jq.seconds, one.seconds, every.seconds, memory].join(' | ')} |`);
+    }
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
