@@ -37,7 +37,9 @@ test('each policy is small, carries its metadata, and ships a manifest that agre
 
 for (const [name, { validate }] of Object.entries(policies)) {
   test(`${name}.wasm decides the cases as the plain module does, through its field masks`, async () => {
-    const chosen = cases.filter((one) => one.name.startsWith(`${name}/`) && one.op === 'admit' && one.expect.ok);
+    // In the spread suite, S1 is about a budget's denial.
+    const suiteOf = (title) => (title.startsWith('spread/S1/') ? 'budget' : title.split('/')[0]);
+    const chosen = cases.filter((one) => suiteOf(one.name) === name && one.op === 'admit' && one.expect.ok);
     let asRecorded = 0;
     for (const { name: title, input, expect } of chosen) {
       const { context = {}, settings: { exempt, customWorkloads, cloneSetRevisions } = {} } = input;
@@ -66,7 +68,7 @@ for (const [name, { validate }] of Object.entries(policies)) {
           : (everything[slot] ?? []);
       const plain = await resolve(
         'admit',
-        { request, context: { now: context.now }, settings: { ...settings, readOnly: true, rules: [name] } },
+        { request, context: { now: context.now, ...(name === 'protection' && { pods: slots.pods }) }, settings: { ...settings, readOnly: true, rules: [name] } },
         fetch,
       );
 

@@ -4,7 +4,9 @@
 //! serde reader checks that rest without decoding it, and knows the path of an error at no cost to
 //! input that has none. As in Kubernetes, a field that is `null` is absent.
 
+mod access;
 mod error;
+mod fault;
 mod reader;
 mod scan;
 mod text;

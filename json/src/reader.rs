@@ -1,70 +1,17 @@
 //! The serde deserializer over [`scan`].
 
 use super::MAX_DEPTH;
+use super::access::{Entries, Fields, Items, ValueThenText};
+use super::fault::Fault;
 use super::scan::{self, Stop};
 use super::text::SPANNED;
-use crate::error::{Error, quoted};
-use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer};
-use serde::de::{self, DeserializeSeed, Visitor};
+use crate::error::quoted;
+use serde::de::value::CowStrDeserializer;
+use serde::de::{self, Visitor};
 use std::borrow::Cow;
-use std::fmt;
 
 /// What the items of all lists and maps may take up. Millions of `{}` would otherwise exhaust wasm's memory.
 const MAX_HELD_BYTES: usize = 512 << 20;
-
-/// An [`Error`] that is one word wide, so that results stay in registers.
-#[derive(Debug)]
-pub struct Fault(pub Box<Error>);
-
-impl Fault {
-    #[cold]
-    fn new(message: String) -> Self {
-        Self(Box::new(Error::new(message)))
-    }
-
-    #[cold]
-    fn under(self, parent: &str) -> Self {
-        Self(Box::new(self.0.under(parent)))
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl de::Error for Fault {
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        Self::new(message.to_string())
-    }
-
-    fn invalid_type(_: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
-        Self::new(format!("expected {expected}"))
-    }
-
-    fn invalid_value(_: de::Unexpected<'_>, _: &dyn de::Expected) -> Self {
-        Self::new("the number is out of range".into())
-    }
-
-    fn missing_field(field: &'static str) -> Self {
-        Self::new("this field is required".into()).under(field)
-    }
-
-    fn unknown_variant(word: &str, known: &'static [&'static str]) -> Self {
-        Self::new(format!("{} is not one of {}", quoted(word), known.join(", ")))
-    }
-
-    fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
-        // No struct is without fields, so an empty list is `json::missing`, whose path is not static.
-        if known.is_empty() {
-            return Self::missing_field("").under(field);
-        }
-        Self::new(format!("unknown field; the fields are {}", known.join(", "))).under(field)
-    }
-}
 
 pub struct Reader<'a> {
     text: &'a str,
@@ -116,7 +63,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn peek(&mut self) -> u8 {
+    pub fn peek(&mut self) -> u8 {
         let (next, at) = scan::token(self.text.as_bytes(), self.at);
         self.at = at;
         next
@@ -129,12 +76,12 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn since(&self, start: usize) -> &'a str {
+    pub fn since(&self, start: usize) -> &'a str {
         self.text.get(start..self.at).unwrap_or_default()
     }
 
     #[inline(never)]
-    fn skip(&mut self) -> Result<(), Fault> {
+    pub fn skip(&mut self) -> Result<(), Fault> {
         self.advance(scan::value_end(self.text.as_bytes(), self.at, self.room))
     }
 
@@ -164,6 +111,17 @@ impl<'a> Reader<'a> {
         serde_json::from_str(self.since(start)).map_err(|_| Fault::new("a string holds half a surrogate pair".into()))
     }
 
+    /// An object's key, and the colon after it.
+    #[inline(always)]
+    pub fn key(&mut self) -> Result<Cow<'a, str>, Fault> {
+        if self.peek() != b'"' {
+            return Err(self.fault(Stop::Malformed(self.at)));
+        }
+        let key = self.string()?;
+        self.advance(scan::past(self.text.as_bytes(), self.at, b':'))?;
+        Ok(key)
+    }
+
     fn number(&mut self) -> Result<&'a str, Fault> {
         let start = self.at;
         self.advance(scan::number_end(self.text.as_bytes(), start))?;
@@ -191,7 +149,7 @@ impl<'a> Reader<'a> {
 
     /// Moves to the next item of an open list or object; false once it is closed.
     #[inline(always)]
-    fn more(&mut self, close: u8, first: bool) -> Result<bool, Fault> {
+    pub fn more(&mut self, close: u8, first: bool) -> Result<bool, Fault> {
         match self.peek() {
             next if next == close => {
                 self.at += 1;
@@ -206,94 +164,9 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn hold(&mut self, bytes: usize) -> Result<(), Fault> {
+    pub fn hold(&mut self, bytes: usize) -> Result<(), Fault> {
         self.held += bytes;
         if self.held > MAX_HELD_BYTES { Err(Fault::new("the input has too many items".into())) } else { Ok(()) }
-    }
-}
-
-struct Items<'r, 'a> {
-    reader: &'r mut Reader<'a>,
-    count: usize,
-}
-
-impl<'a> de::SeqAccess<'a> for Items<'_, 'a> {
-    type Error = Fault;
-
-    fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>, Fault> {
-        if !self.reader.more(b']', self.count == 0)? {
-            return Ok(None);
-        }
-        self.reader.hold(size_of::<T::Value>())?;
-        self.count += 1;
-        seed.deserialize(&mut *self.reader).map(Some).map_err(|fault| fault.under(&format!("[{}]", self.count - 1)))
-    }
-}
-
-struct Entries<'r, 'a> {
-    reader: &'r mut Reader<'a>,
-    key: Cow<'a, str>,
-    first: bool,
-    is_struct: bool,
-}
-
-impl Entries<'_, '_> {
-    /// Reads the next key into `self.key`. One copy of this serves every view.
-    #[inline(never)]
-    fn advance(&mut self) -> Result<bool, Fault> {
-        let reader = &mut *self.reader;
-        while reader.more(b'}', std::mem::take(&mut self.first))? {
-            if reader.peek() != b'"' {
-                return Err(reader.fault(Stop::Malformed(reader.at)));
-            }
-            self.key = reader.string()?;
-            reader.advance(scan::past(reader.text.as_bytes(), reader.at, b':'))?;
-            if !self.is_struct {
-                reader.hold(size_of::<(String, String)>())?;
-                return Ok(true);
-            }
-            if reader.peek() != b'n' {
-                return Ok(true);
-            }
-            reader.skip()?;
-        }
-        Ok(false)
-    }
-}
-
-impl<'a> de::MapAccess<'a> for Entries<'_, 'a> {
-    type Error = Fault;
-
-    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
-        if !self.advance()? {
-            return Ok(None);
-        }
-        match self.key {
-            Cow::Borrowed(key) => seed.deserialize(BorrowedStrDeserializer::new(key)).map(Some),
-            Cow::Owned(_) => seed.deserialize(CowStrDeserializer::new(self.key.clone())).map(Some),
-        }
-    }
-
-    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Fault> {
-        seed.deserialize(&mut *self.reader).map_err(|fault| fault.under(&self.key))
-    }
-}
-
-/// Yields a value, and then the text that it was read from.
-struct ValueThenText<'r, 'a> {
-    reader: &'r mut Reader<'a>,
-    start: usize,
-}
-
-impl<'a> de::MapAccess<'a> for ValueThenText<'_, 'a> {
-    type Error = Fault;
-
-    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
-        seed.deserialize(&mut *self.reader).map(Some)
-    }
-
-    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Fault> {
-        seed.deserialize(BorrowedStrDeserializer::new(self.reader.since(self.start)))
     }
 }
 
@@ -372,12 +245,17 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {
         self.open(b'{')?;
-        visitor.visit_map(Entries { reader: self, key: Cow::Borrowed(""), first: true, is_struct: false })
+        visitor.visit_map(Entries::new(self))
     }
 
-    fn deserialize_struct<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_struct<V: Visitor<'a>>(
+        self,
+        _: &str,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         self.open(b'{')?;
-        visitor.visit_map(Entries { reader: self, key: Cow::Borrowed(""), first: true, is_struct: true })
+        visitor.visit_map(Fields { entries: Entries::new(self), names })
     }
 
     fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
@@ -391,6 +269,6 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
 
     forward!(deserialize_i64: deserialize_i8 deserialize_i16 deserialize_i32);
     forward!(deserialize_i64: deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
-    forward!(deserialize_str: deserialize_string deserialize_char deserialize_identifier);
+    forward!(deserialize_str: deserialize_string deserialize_char deserialize_identifier );
     serde::forward_to_deserialize_any!(<V: Visitor<'a>> f32 f64 bytes byte_buf unit unit_struct tuple tuple_struct);
 }
