@@ -118,7 +118,7 @@ case ${1:-all} in
   demo) build_module; use_node; node_modules/.bin/tsx examples/hosts/demo.ts ;;
   test) run_tests ;;
   lint) run_lint ;;
-  bench) build_all; node_modules/.bin/tsx bench/main.ts "${@:2}" ;;
+  bench) build_all; use_kubernetes; node_modules/.bin/tsx bench/main.ts "${@:2}" ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;
 esac

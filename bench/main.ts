@@ -1,11 +1,12 @@
-// usage: ./build.sh bench [module] [drain]    Prints the tables of docs/speed.md.
+// usage: ./build.sh bench [module] [drain] [kubewarden]    Prints the tables of docs/speed.md.
 import { benchDrain } from './drain.js';
+import { benchKubewarden } from './kubewarden.js';
 import { benchModule } from './module.js';
 
-const benchmarks = { module: benchModule, drain: benchDrain };
+const benchmarks = { module: benchModule, drain: benchDrain, kubewarden: benchKubewarden };
 const chosen = process.argv.slice(2);
 for (const [name, run] of Object.entries(benchmarks)) {
   if (chosen.length > 0 && !chosen.includes(name)) continue;
   console.log(`\n${name}\n`);
-  run();
+  await run();
 }

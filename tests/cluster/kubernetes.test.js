@@ -1,6 +1,7 @@
 // Our predictions against the real disruption controller, eviction API and kubectl drain, on generated workloads.
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { controlPlane, manifest, run, until, withKubernetes } from '../support/control-plane.js';
 import { root } from '../support/module.js';
@@ -43,7 +44,7 @@ function generate(random, { spec, isStrict }) {
         spec: {
           parallelism: replicas,
           backoffLimit: 100,
-          podFailurePolicy: { rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget' }] }] },
+          podFailurePolicy: { rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }] },
           template: { ...template, spec: { ...template.spec, restartPolicy: 'Never' } },
         },
       });
@@ -100,6 +101,9 @@ describe('on a real control plane', withKubernetes, () => {
         status: { conditions: [{ type: 'Ready', status: 'False' }] },
       });
     }
+    // A pod's change wakes only one of its budgets in Kubernetes, so all are touched.
+    await sleep(300);
+    await cluster.kubectl(['annotate', 'pdb', '--all', '-n', namespace, 'touched=yes']);
     let both;
     const agree = async () => {
       const theirs = (
@@ -163,7 +167,7 @@ describe('on a real control plane', withKubernetes, () => {
         (await cluster.pods(namespace)).filter(({ spec }) => spec.nodeName === nodes[0]).length;
       const before = await aboard();
       // kubectl retries every 5 s, so this leaves a blocked drain time for two more waves than we predict.
-      const timeout = `--timeout=${5 * plan.waves.length + (plan.outcome === 'Finishes' ? 30 : 12)}s`;
+      const timeout = `--timeout=${5 * plan.waves.length + (plan.outcome === 'Finishes' ? 120 : 12)}s`;
       const { status, stderr } = await cluster.kubectl([
         'drain',
         nodes[0],

@@ -1,7 +1,7 @@
 // The policies in the real policy-server and kwctl. POLICY_SERVER and KWCTL name those binaries; STORMS is how many
 // times each storm is run.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 import { controlPlane, harness, manifest, run, until } from '../support/control-plane.js';
 import { root } from '../support/module.js';
@@ -69,6 +69,9 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
   test('kwctl inspects and runs the modules as they are', async () => {
     const web = await deploy('kwctl', 1);
     const [pod] = await cluster.pods('kwctl');
+    // kwctl checks the certificate of a server that is given by address against another name.
+    const byName = `${cluster.folder}/kwctl.kubeconfig`;
+    writeFileSync(byName, readFileSync(process.env.KUBECONFIG, 'utf8').replace('127.0.0.1', 'localhost'));
     const resource = { group: '', version: 'v1', resource: 'pods' };
     const request = (request) =>
       JSON.stringify({ ...request, namespace: 'kwctl', resource, userInfo: { username: 'operator' } });
@@ -81,17 +84,17 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
       { metadata: { namespace: 'kwctl', name: 'web' }, spec: { targetRef: k.refTo(web), ...spec } },
     ];
     for (const [name, input, settings, expected] of [
-      ['budget', k.eviction(subject), { budgets: inline({ maxUnavailable: 0 }) }, /"code":429/],
+      ['budget', k.eviction(subject), { budgets: inline({ maxUnavailable: 0 }) }, /has no slot left.*"code":429/],
       [
         'spread',
         k.creation({ ...subject, metadata: { ...pod.metadata, name: undefined } }),
         { spreads: inline({ subsets: [{ name: 'a', maxReplicas: 5 }] }) },
         /"patchType":"JSONPatch"/,
       ],
-      ['protection', k.deletion(guarded), {}, /"code":403/],
+      ['protection', k.deletion(guarded), {}, /is protected by.*"code":403/],
     ]) {
       const module = `${root}dist/policies/${name}.wasm`;
-      const env = { ...process.env, XDG_CACHE_HOME: cluster.folder, XDG_CONFIG_HOME: cluster.folder };
+      const env = { ...process.env, KUBECONFIG: byName, XDG_CACHE_HOME: cluster.folder, XDG_CONFIG_HOME: cluster.folder };
       assert.match(
         (await run(KWCTL, ['inspect', module, '-o', 'yaml'], { env })).stdout,
         new RegExp(`podballast-${name}`),

@@ -78,7 +78,8 @@ impl Query<'_> {
         let answer = wapc_guest::host_call("kubewarden", "kubernetes", operation, json::write(self).as_bytes());
         let cause = match answer.and_then(|bytes| Ok(String::from_utf8(bytes)?)) {
             Ok(text) => return Ok(Found::Text(text)),
-            Err(cause) => cause.to_string(),
+            // A backtrace may follow the first line.
+            Err(cause) => cause.to_string().lines().next().unwrap_or_default().to_owned(),
         };
         // The host reports failures only as text.
         let resource = format!("{} {}", self.api_version, self.kind);
