@@ -39,10 +39,10 @@ build_module() {
 build_policies() {
   use_rust
   use_node
-  cargo_wasm --profile small -p podballast-budget -p podballast-spread -p podballast-protection
+  cargo_wasm --profile policy -p podballast-budget -p podballast-spread -p podballast-protection
   mkdir -p dist/policies
   for policy in budget spread protection; do
-    shrink "$wasm/small/podballast_$policy.wasm" "dist/policies/$policy.wasm"
+    shrink "$wasm/policy/podballast_$policy.wasm" "dist/policies/$policy.wasm"
     cp "policies/$policy/policy.yaml" "dist/policies/$policy.yaml"
   done
 }

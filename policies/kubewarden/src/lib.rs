@@ -20,6 +20,11 @@ use serde_json::Value;
 use settings::PolicySettings;
 use wapc_guest::CallResult;
 
+// Faster than the standard allocator on the many small lists of a pod.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 /// What sets one policy apart from the others.
 pub trait Policy {
     /// The slot whose objects may be written in the settings.
