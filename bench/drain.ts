@@ -31,11 +31,16 @@ function writeSnapshot(file: string, nodes: number, namespaces: number, change: 
     model('PodDisruptionBudget', 'cache', { minAvailable: '80%' }).replaceAll('"cache"', '"web"'),
   ];
   for (let workload = 0; workload < (nodes * PODS_PER_NODE) / PODS_PER_WORKLOAD; workload++) {
-    const renamed = (text: string): string => text.replaceAll('"web', `"web${workload}`).replaceAll('"shop"', `"shop-${workload % namespaces}"`);
+    const renamed = (text: string): string =>
+      text.replaceAll('"web', `"web${workload}`).replaceAll('"shop"', `"shop-${workload % namespaces}"`);
     others.map(renamed).forEach(put);
     const own = renamed(pod);
     for (let index = 0; index < PODS_PER_WORKLOAD; index++) {
-      put(own.replace('POD"', `${index}"`).replace('NODE', `node-${((workload * PODS_PER_WORKLOAD + index) * 7919) % nodes}`));
+      put(
+        own
+          .replace('POD"', `${index}"`)
+          .replace('NODE', `node-${((workload * PODS_PER_WORKLOAD + index) * 7919) % nodes}`),
+      );
     }
   }
   writeSync(output, ']}');
@@ -43,7 +48,10 @@ function writeSnapshot(file: string, nodes: number, namespaces: number, change: 
 }
 
 function measure(command: string[]): { seconds: number; megabytes: number } {
-  const { status, stderr } = spawnSync('time', ['-f', '%e %M', ...command], { encoding: 'utf8', stdio: ['ignore', 'ignore', 'pipe'] });
+  const { status, stderr } = spawnSync('time', ['-f', '%e %M', ...command], {
+    encoding: 'utf8',
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
   if (status !== 0) throw new Error(`${command.join(' ')}: ${stderr}`);
   const [seconds = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
   return { seconds, megabytes: kilobytes * 0.001024 };
@@ -54,7 +62,9 @@ export function benchDrain(): void {
   const file = `${folder}/snapshot.json`;
   const whole = (): void => undefined;
   const asKubectlPrints = (object: Json): void => void delete object.metadata.managedFields;
-  console.log('| Snapshot | MB | `jq length`, s | One node, s | Every node, s | Memory, of the file |\n|---|--:|--:|--:|--:|--:|');
+  console.log(
+    '| Snapshot | MB | `jq length`, s | One node, s | Every node, s | Memory, of the file |\n|---|--:|--:|--:|--:|--:|',
+  );
   try {
     for (const [title, nodes, namespaces, change] of [
       ['500 nodes, 15,000 pods', 500, 50, asKubectlPrints],
@@ -64,7 +74,11 @@ export function benchDrain(): void {
     ] as const) {
       writeSnapshot(file, nodes, namespaces, change);
       const megabytes = statSync(file).size / 1e6;
-      const [jq, one, every] = [measure(['jq', 'length', file]), measure(['dist/podballast', 'drain', 'node-2', '-f', file]), measure(['dist/podballast', 'drain', '-f', file])];
+      const [jq, one, every] = [
+        measure(['jq', 'length', file]),
+        measure(['dist/podballast', 'drain', 'node-2', '-f', file]),
+        measure(['dist/podballast', 'drain', '-f', file]),
+      ];
       const memory = (Math.max(one.megabytes, every.megabytes) / megabytes).toFixed(2);
       console.log(`| ${[title, megabytes.toFixed(0), jq.seconds, one.seconds, every.seconds, memory].join(' | ')} |`);
     }

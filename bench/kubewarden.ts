@@ -11,14 +11,23 @@ import { median, type Json } from './objects.js';
 const NAMESPACE = 'bench';
 const web: Json = k.workload('Deployment', 'web', 0);
 const budget: Json = k.budget('web', { targetRef: k.refTo(web), maxUnavailable: 1 });
-const spread: Json = k.spread('web', { targetRef: k.refTo(web), subsets: [{ name: 'a', maxReplicas: 9000 }, { name: 'b' }] });
+const spread: Json = k.spread('web', {
+  targetRef: k.refTo(web),
+  subsets: [{ name: 'a', maxReplicas: 9000 }, { name: 'b' }],
+});
 
 /** A module that makes the policy's own query for pods, takes the answer, and accepts. */
 function listAlone(name: string, request: Json): Uint8Array {
   const { validate, metadata } = policy(name);
   const { queries } = validate(request, { objects: [web, k.pod('web-0', web), budget, spread] });
   const query = { ...queries.find(({ kind, name }: Json) => kind === 'Pod' && !name), namespace: NAMESPACE };
-  const texts = ['kubewarden', 'kubernetes', 'list_resources_by_namespace', JSON.stringify(query), '{"accepted":true,"valid":true}'];
+  const texts = [
+    'kubewarden',
+    'kubernetes',
+    'list_resources_by_namespace',
+    JSON.stringify(query),
+    '{"accepted":true,"valid":true}',
+  ];
   const slices = texts.map((text, index) => `(i32.const ${index * 2048}) (i32.const ${text.length})`);
   const module = binaryen.parseText(`(module
     (import "wapc" "__host_call" (func $call (param i32 i32 i32 i32 i32 i32 i32 i32) (result i32)))
@@ -45,7 +54,10 @@ export async function benchKubewarden(): Promise<void> {
     writeFileSync(`${cluster.folder}/${name}.wasm`, listAlone(name, request));
     return `${cluster.folder}/${name}.wasm`;
   };
-  const alone = { 'budget-list': file('budget', k.eviction(k.pod('web-0', web))), 'spread-list': file('spread', k.creation(k.newPod(web))) };
+  const alone = {
+    'budget-list': file('budget', k.eviction(k.pod('web-0', web))),
+    'spread-list': file('spread', k.creation(k.newPod(web))),
+  };
   await cluster.installKruiseDefinitions();
   const server = await policyServer(cluster, alone);
   try {
@@ -56,15 +68,24 @@ export async function benchKubewarden(): Promise<void> {
     web.spec.template.metadata.annotations[k.PLACEMENT] = '{"name":"web","subset":"a"}';
     await cluster.apply(...[web, budget, spread].map((object) => manifest(NAMESPACE, object)));
     const apps = `/apis/apps/v1/namespaces/${NAMESPACE}`;
-    console.log('| Policy | Pods | The list alone, ms | A decision, ms | Ratio | Slowest, the first included, ms |\n|---|--:|--:|--:|--:|--:|');
+    console.log(
+      '| Policy | Pods | The list alone, ms | A decision, ms | Ratio | Slowest, the first included, ms |\n|---|--:|--:|--:|--:|--:|',
+    );
     for (const replicas of [1000, 5000]) {
       await cluster.must('PATCH', `${apps}/deployments/web`, { spec: { replicas } });
-      await until('the pods', async () => (await cluster.must('GET', `${apps}/deployments/web`)).status.readyReplicas === replicas, 1800);
+      await until(
+        'the pods',
+        async () => (await cluster.must('GET', `${apps}/deployments/web`)).status.readyReplicas === replicas,
+        1800,
+      );
       const [pod] = (await cluster.must('GET', `/api/v1/namespaces/${NAMESPACE}/pods?limit=1`)).items;
       const [replicaSet] = (await cluster.must('GET', `${apps}/replicasets`)).items;
       delete replicaSet.spec.template.metadata.annotations;
       for (const [name, request] of Object.entries({ budget: eviction(pod), spread: creation(replicaSet) })) {
-        const routes = [name, `${name}-list`].map((id) => ({ review: reviewer(server.url(id), `${cluster.folder}/ca.crt`), times: [] as number[] }));
+        const routes = [name, `${name}-list`].map((id) => ({
+          review: reviewer(server.url(id), `${cluster.folder}/ca.crt`),
+          times: [] as number[],
+        }));
         for (let round = 0; round < 61; round++) {
           for (const { review, times } of routes) {
             const start = performance.now();
@@ -75,7 +96,9 @@ export async function benchKubewarden(): Promise<void> {
         }
         const [decision = NaN, list = NaN] = routes.map(({ times }) => median(times));
         const slowest = Math.max(...(routes[0]?.times ?? []));
-        console.log(`| ${[name, replicas, list.toFixed(1), decision.toFixed(1), (decision / list).toFixed(2), slowest.toFixed(0)].join(' | ')} |`);
+        console.log(
+          `| ${[name, replicas, list.toFixed(1), decision.toFixed(1), (decision / list).toFixed(2), slowest.toFixed(0)].join(' | ')} |`,
+        );
       }
     }
   } finally {

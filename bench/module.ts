@@ -11,11 +11,25 @@ function web(count: number): Json {
 
 const budgeted = (count: number): Json => ({ ...web(count), budgets: [find('PodUnavailableBudget', 'web')] });
 const spread = (count: number): Json => ({ ...web(count), spreads: [find('WorkloadSpread', 'web')] });
-const ordering = (purpose: string) => (count: number) => ({ for: purpose, cloneSet: find('CloneSet', 'game'), context: { now, pods: copies(find('Pod', 'game'), count) } });
+const ordering = (purpose: string) => (count: number) => ({
+  for: purpose,
+  cloneSet: find('CloneSet', 'game'),
+  context: { now, pods: copies(find('Pod', 'game'), count) },
+});
 
 const scenarios: [string, Operation, number[], (count: number) => Json][] = [
-  ['delete, stored status', 'admit', [0], () => ({ request: review('delete'), context: { ...budgeted(5), pods: undefined } })],
-  ['place, stored status', 'admit', [0], () => ({ request: review('create'), context: { ...spread(5), pods: undefined } })],
+  [
+    'delete, stored status',
+    'admit',
+    [0],
+    () => ({ request: review('delete'), context: { ...budgeted(5), pods: undefined } }),
+  ],
+  [
+    'place, stored status',
+    'admit',
+    [0],
+    () => ({ request: review('create'), context: { ...spread(5), pods: undefined } }),
+  ],
   ['evict', 'admit', [10, 1000, 10_000], (count) => ({ request: review('evict'), context: budgeted(count) })],
   ['reconcile a budget', 'reconcile', [10, 1000, 10_000], (count) => ({ context: budgeted(count) })],
   ['place', 'admit', [10, 1000, 10_000], (count) => ({ request: review('create'), context: spread(count) })],
@@ -26,7 +40,9 @@ const scenarios: [string, Operation, number[], (count: number) => Json][] = [
 
 export function benchModule(): void {
   const plain = load(new URL('../dist/podballast.wasm', import.meta.url));
-  console.log('| Scenario | Pods | Module, ms | Of `JSON.parse` | npm text, of module | npm objects, of `JSON.stringify` + npm text |');
+  console.log(
+    '| Scenario | Pods | Module, ms | Of `JSON.parse` | npm text, of module | npm objects, of `JSON.stringify` + npm text |',
+  );
   console.log('|---|--:|--:|--:|--:|--:|');
   for (const [name, operation, sizes, build] of scenarios) {
     for (const count of sizes) {
@@ -34,8 +50,18 @@ export function benchModule(): void {
       const bytes = Buffer.from(JSON.stringify(input));
       const text = bytes.toString();
       if (!plain(operation, bytes).startsWith('{"ok"')) throw new Error(`${name}: ${plain(operation, bytes)}`);
-      const runs = [() => plain(operation, bytes), () => JSON.parse(text), () => callJson(operation, text), () => callJson(operation, input), () => JSON.stringify(input)];
-      const [module = NaN, parse = NaN, npm = NaN, objects = NaN, stringify = NaN] = timed(runs, Math.ceil(3e6 / bytes.length), count > 1000 ? 7 : 15);
+      const runs = [
+        () => plain(operation, bytes),
+        () => JSON.parse(text),
+        () => callJson(operation, text),
+        () => callJson(operation, input),
+        () => JSON.stringify(input),
+      ];
+      const [module = NaN, parse = NaN, npm = NaN, objects = NaN, stringify = NaN] = timed(
+        runs,
+        Math.ceil(3e6 / bytes.length),
+        count > 1000 ? 7 : 15,
+      );
       const ratios = [module / parse, npm / module, objects / (stringify + npm)].map((ratio) => ratio.toFixed(2));
       console.log(`| ${[name, count || '', module.toPrecision(3), ...ratios].join(' | ')} |`);
     }

@@ -4,11 +4,13 @@ import { readFileSync } from 'node:fs';
 /* eslint-disable @typescript-eslint/no-explicit-any -- these are whole Kubernetes objects, changed here and there */
 export type Json = any;
 
-const read = (file: string): Json => JSON.parse(readFileSync(new URL(`../examples/real/${file}`, import.meta.url), 'utf8'));
+const read = (file: string): Json =>
+  JSON.parse(readFileSync(new URL(`../examples/real/${file}`, import.meta.url), 'utf8'));
 const items: Json[] = read('cluster.json').items;
 
 export const review = (name: string): Json => read(`reviews/${name}.json`);
-export const find = (kind: string, prefix: string): Json => structuredClone(items.find((item) => item.kind === kind && item.metadata.name.startsWith(prefix)));
+export const find = (kind: string, prefix: string): Json =>
+  structuredClone(items.find((item) => item.kind === kind && item.metadata.name.startsWith(prefix)));
 export const now: string = find('Pod', 'web').metadata.creationTimestamp;
 
 /** Copies of a real pod, of different ages and on different nodes, in no order. The first keeps its name. */

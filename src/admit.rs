@@ -66,12 +66,22 @@ impl Admission<'_> {
         else {
             return Ok(decision);
         };
-        let Some((reason, why)) = budget::native::refusal(pod, self.cluster, &Population::of(self.cluster, namespace))?
+        let Some((reason, why)) = budget::native::foresee(pod, self.cluster, &Population::of(self.cluster, namespace))?
         else {
             return Ok(decision);
         };
-        let steps = decision.explanation.into_iter().filter(|step| step.step != "verdict" && step.step != "release");
-        Ok(Decision::after(steps.collect(), reason, format!("{} cannot be evicted: {why}", pod.pod_title())))
+        let mut steps: Vec<_> = decision.explanation.into_iter().filter(|step| step.step != "verdict").collect();
+        if !reason.allows() {
+            steps.retain(|step| step.step != "release");
+            return Ok(Decision::after(steps, reason, format!("{} cannot be evicted: {why}", pod.pod_title())));
+        }
+        let verdict = if decision.reason == Reason::NoBudget {
+            Decision::after(steps, reason, format!("{} may be evicted: {why}", pod.pod_title()))
+        } else {
+            steps.push(Step::new("count", why));
+            Decision::after(steps, decision.reason, decision.message)
+        };
+        Ok(Decision { effects: decision.effects, warnings: decision.warnings, ..verdict })
     }
 
     /// The budget rules alone, for a host that cannot write.
@@ -177,7 +187,10 @@ impl Admission<'_> {
         let pod = match (self.cluster.pod_named(namespace, name, self.settings.read_only), concerned) {
             (Err(_), Ok((false, false))) if is_exempt => return Ok(self.exemption(&subject, "budgets")),
             (Err(_), Ok((false, false))) => {
-                return Ok(Decision::new(Reason::NoBudget, format!("{subject} may be evicted: no budget covers it")));
+                return Ok(Decision::new(
+                    Reason::NoBudget,
+                    format!("{subject} may be evicted: no PodUnavailableBudget covers it"),
+                ));
             }
             (Err(lacking), concerned) => return Err(concerned.err().into_iter().fold(lacking, Halt::and)),
             (Ok(pod), _) => pod,

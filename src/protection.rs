@@ -122,8 +122,9 @@ fn remaining(dependents: Dependents, object: &Object<'_>, cluster: &Cluster<'_>)
                 .map(|pods| named("active pod", pods.iter().filter(|pod| pod.is_active()).map(Object::name).collect()));
             let bound = cluster.claims(namespace).and_then(|claims| Ok(named("bound claim", bound_claims(claims)?)));
             match (active, bound) {
-                (Ok(Some(found)), Err(_)) | (Err(_), Ok(Some(found))) => Some(vec![found]),
-                (active, bound) => both(active, bound).map(|(a, b)| Some(a.into_iter().chain(b).collect()))?,
+                // Either settles it, so the other need not be fetched.
+                (Ok(Some(found)), _) | (_, Ok(Some(found))) => Some(vec![found]),
+                (active, bound) => both(active, bound).map(|_| Some(Vec::new()))?,
             }
         }
         Dependents::Instances => Some(named("instance", instances(object, cluster)?).into_iter().collect()),

@@ -24,7 +24,10 @@ test('JSON, YAML and standard input give the same plan', () => {
   const plan = (args, options) => cli(['drain', '-o', 'json', ...args], options).json;
   assert.deepEqual(plan(['-f', 'examples/real/cluster.json']), plan(REAL));
   assert.deepEqual(plan(['-f', '-'], { input: readFileSync(`${root}examples/real/cluster.yaml`) }), plan(REAL));
-  const powerShell = Buffer.from(`\ufeff${readFileSync(`${root}examples/real/cluster.yaml`, 'utf8').replaceAll('\n', '\r\n')}`, 'utf16le');
+  const powerShell = Buffer.from(
+    `\ufeff${readFileSync(`${root}examples/real/cluster.yaml`, 'utf8').replaceAll('\n', '\r\n')}`,
+    'utf16le',
+  );
   assert.deepEqual(plan(['-f', '-'], { input: powerShell }), plan(REAL));
   assert.equal(plan(REAL).batches.flat().length, 5);
 });

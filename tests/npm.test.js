@@ -107,7 +107,10 @@ test('objects, text and bytes give the same result, also beyond ASCII', () => {
 
 test("PowerShell's UTF-16 reads as UTF-8 does", () => {
   const text = readFileSync(`${root}examples/real/cluster.yaml`, 'utf8');
-  assert.equal(podballast.readManifests(Buffer.from(`\ufeff${text}`, 'utf16le')).contextJson, podballast.readManifests(text).contextJson);
+  assert.equal(
+    podballast.readManifests(Buffer.from(`\ufeff${text}`, 'utf16le')).contextJson,
+    podballast.readManifests(text).contextJson,
+  );
 });
 
 test('errors are typed, and say where', () => {

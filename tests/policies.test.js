@@ -68,7 +68,11 @@ for (const [name, { validate }] of Object.entries(policies)) {
           : (everything[slot] ?? []);
       const plain = await resolve(
         'admit',
-        { request, context: { now: context.now, ...(name === 'protection' && { pods: slots.pods }) }, settings: { ...settings, readOnly: true, rules: [name] } },
+        {
+          request,
+          context: { now: context.now, ...(name === 'protection' && { pods: slots.pods }) },
+          settings: { ...settings, readOnly: true, rules: [name] },
+        },
         fetch,
       );
 

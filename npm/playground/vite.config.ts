@@ -30,5 +30,11 @@ export default defineConfig({
   plugins: [offline],
   resolve: { alias: { podballast: here('../dist/index.js') } },
   worker: { format: 'es' },
-  build: { outDir: here('../../dist/playground'), emptyOutDir: true, target: 'es2022', modulePreload: false },
+  build: {
+    outDir: here('../../dist/playground'),
+    emptyOutDir: true,
+    target: 'es2022',
+    modulePreload: false,
+    chunkSizeWarningLimit: 1000,
+  },
 });

@@ -44,7 +44,7 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
         return Ok(conclude(disruption, Vec::new(), reason, &why));
     }
     let mut steps = Vec::new();
-    let mut outcome = (Reason::NoBudget, "no budget covers it".to_owned());
+    let mut outcome = (Reason::NoBudget, "no PodUnavailableBudget covers it".to_owned());
     let mut binding = Vec::new();
     for (budget, why) in Budget::covering(disruption.pod, cluster)? {
         let title = budget.object.title();
@@ -85,7 +85,9 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
         (true, _) => None,
         (_, true) => turns::wait(disruption, &charged, population.as_ref().map_err(Clone::clone)?, &mut steps)?,
         // Charging for an eviction that a PodDisruptionBudget then refuses would waste the slot.
-        _ if disruption.operation == Operation::Evict => native::refusal(disruption.pod, cluster, &population)?,
+        _ if disruption.operation == Operation::Evict => {
+            native::foresee(disruption.pod, cluster, &population)?.filter(|(reason, _)| !reason.allows())
+        }
         _ => None,
     };
     let decisive = judged().min_by_key(|(ledger, verdict)| (!verdict.charges(), ledger.status.unavailable_allowed));

@@ -201,8 +201,8 @@ pub fn overlap_message(titles: impl Iterator<Item = String>) -> String {
     )
 }
 
-/// Why the API server is about to refuse to evict the pod, if it is.
-pub fn refusal(
+/// What the API server is about to say to the pod's eviction, and why. `None` if no budget has a say.
+pub fn foresee(
     pod: &Pod<'_>,
     cluster: &Cluster<'_>,
     population: &Lookup<Population<'_>>,
@@ -226,10 +226,12 @@ pub fn refusal(
             }
         }
     };
-    Ok((ledger.judge(pod) == Eviction::Refused).then(|| {
-        let message = format!("{} has no slot left: {}", ledger.budget.object.title(), ledger.arithmetic());
-        (Reason::DisruptionBudgetExhausted, message)
-    }))
+    let (reason, verdict) = match ledger.judge(pod) {
+        Eviction::Free => (Reason::PodUnavailable, "lets an unhealthy pod go"),
+        Eviction::Charged => (Reason::WithinBudget, "has a slot"),
+        Eviction::Refused => (Reason::DisruptionBudgetExhausted, "has no slot left"),
+    };
+    Ok(Some((reason, format!("{} {verdict}: {}", ledger.budget.object.title(), ledger.arithmetic()))))
 }
 
 /// A PodDisruptionBudget that guards every pod of `ours` and has no more slots than it. The API server spends

@@ -29,14 +29,12 @@ function generate(random, { spec, isStrict }) {
     count += replicas;
     if (kind === 'Pod')
       items.push(
-        ...k
-          .range(replicas)
-          .map((i) => ({
-            ...template,
-            apiVersion: 'v1',
-            kind,
-            metadata: { name: `${app}-${i}`, ...template.metadata },
-          })),
+        ...k.range(replicas).map((i) => ({
+          ...template,
+          apiVersion: 'v1',
+          kind,
+          metadata: { name: `${app}-${i}`, ...template.metadata },
+        })),
       );
     else if (kind === 'Job')
       items.push({
@@ -44,7 +42,9 @@ function generate(random, { spec, isStrict }) {
         spec: {
           parallelism: replicas,
           backoffLimit: 100,
-          podFailurePolicy: { rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }] },
+          podFailurePolicy: {
+            rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }],
+          },
           template: { ...template, spec: { ...template.spec, restartPolicy: 'Never' } },
         },
       });

@@ -94,7 +94,12 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
       ['protection', k.deletion(guarded), {}, /is protected by.*"code":403/],
     ]) {
       const module = `${root}dist/policies/${name}.wasm`;
-      const env = { ...process.env, KUBECONFIG: byName, XDG_CACHE_HOME: cluster.folder, XDG_CONFIG_HOME: cluster.folder };
+      const env = {
+        ...process.env,
+        KUBECONFIG: byName,
+        XDG_CACHE_HOME: cluster.folder,
+        XDG_CONFIG_HOME: cluster.folder,
+      };
       assert.match(
         (await run(KWCTL, ['inspect', module, '-o', 'yaml'], { env })).stdout,
         new RegExp(`podballast-${name}`),

@@ -74,7 +74,9 @@ export function Actions({ overview, selection, commands, onClose }: Props): JSX.
           Evict
         </button>,
         <button onClick={act('delete')}>Delete</button>,
-        <button onClick={act('update')}>Update image</button>,
+        <button onClick={act('update')} title="Change its image in place">
+          Update
+        </button>,
         <button onClick={act('fail')} disabled={pod.unavailable !== null}>
           Make unready
         </button>,
@@ -97,7 +99,7 @@ export function Actions({ overview, selection, commands, onClose }: Props): JSX.
     return panel(
       reference.kind,
       reference.name,
-      `In ${namespace}: ${available} available${replicas === null ? '; it cannot be scaled' : ` of ${replicas}`}.`,
+      `In ${namespace}: ${available} available${replicas === null ? '; it cannot be scaled' : `, ${replicas} wanted`}.`,
       [
         replicas !== null && <Scale workload={workload} commands={commands} />,
         revisions && <button onClick={() => commands.roll(workload)}>Play rollout</button>,

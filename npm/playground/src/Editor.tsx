@@ -42,13 +42,7 @@ export function Editor({ source, problems, onEdit, onLargePaste }: Props): JSX.E
     view.current = new EditorView({
       parent: parent.current as HTMLElement,
       extensions: [
-        [
-          lineNumbers(),
-          lintGutter(),
-          history(),
-          keymap.of([...defaultKeymap, ...historyKeymap]),
-          EditorView.lineWrapping,
-        ],
+        [lineNumbers(), lintGutter(), history(), keymap.of([...defaultKeymap, ...historyKeymap])],
         [yaml(), syntaxHighlighting(colours), autocompletion({ override: [complete], icons: false })],
         EditorView.contentAttributes.of({ 'aria-label': 'Manifests, as YAML or JSON', tabindex: '0' }),
         // The page opens a dropped file; the editor would insert it.

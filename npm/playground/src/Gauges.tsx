@@ -21,7 +21,7 @@ function ofBudget({ kind, namespace, name, total, available, desired, allowed, r
     name: `${namespace}/${name}`,
     headline: isEmpty ? 'no pods' : allowed === 0 ? 'no slot' : `${allowed} slot${allowed === 1 ? '' : 's'}`,
     isSpent: allowed === 0,
-    detail: `${available} of ${total} available, ${desired} needed${reserved > 0 ? `, ${reserved} reserved` : ''}`,
+    detail: `${available} available, ${desired} of ${total} needed${reserved > 0 ? `, ${reserved} reserved` : ''}`,
     value: available,
     mark: isEmpty ? undefined : desired,
     scale: Math.max(total, available, desired, 1),

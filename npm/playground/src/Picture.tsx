@@ -51,20 +51,21 @@ export function Picture({ overview, matches, selection, onSelect }: Props): JSX.
   const pod = (pod: PodView): JSX.Element => {
     const state = stateOf(pod);
     const owner = overview.workloads[pod.workload ?? -1]?.reference.name;
+    const suffix = owner && pod.name.split('-').at(-1);
     const marks = [pod.subset, pod.outdated && 'old'].filter(Boolean);
     return (
       <li key={podId(pod)}>
         <button
           class={`pod ${state.name} ${owner ? `hue-${(pod.workload ?? 0) % HUES}` : ''}`}
-          aria-label={[`Pod ${pod.name}`, state.text, ...marks].join(', ')}
+          aria-label={`Pod ${[owner ?? pod.name, suffix, ...marks].filter(Boolean).join(' ')}, ${state.text}`}
           title={`${podId(pod)}: ${state.text}`}
           {...choice('pod', podId(pod))}
         >
           <span class="sign">{state.sign}</span>
           <span class="name">{owner ?? pod.name}</span>
-          {owner && <span class="suffix">{pod.name.split('-').at(-1)}</span>}
+          {suffix && <span class="suffix"> {suffix}</span>}
           {marks.map((mark) => (
-            <span class="tag">{mark}</span>
+            <span class="tag"> {mark}</span>
           ))}
         </button>
       </li>
@@ -79,7 +80,7 @@ export function Picture({ overview, matches, selection, onSelect }: Props): JSX.
     <div key={name} class={`node ${cordoned ? 'cordoned' : ''}`} role="group" aria-label={name}>
       <button class="node-name" aria-label={`Node ${name}${cordoned ? ', cordoned' : ''}`} {...choice('node', name)}>
         <span class="name">{name}</span>
-        {cordoned && <span class="tag">cordoned</span>}
+        {cordoned && <span class="tag"> cordoned</span>}
       </button>
       {podsOn.has(name) ? pods(name) : <p class="muted empty">no pods</p>}
     </div>

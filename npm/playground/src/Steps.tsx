@@ -17,7 +17,7 @@ export function Steps({ walk, taken, commands }: { walk: Walk; taken: number; co
       {walk.obstacles.slice(0, 10).map(({ message, fix }) => (
         <div class="obstacle">
           <p>
-            <strong>Why:</strong> {message}
+            <strong>{walk.outcome === 'good' ? 'Note:' : 'Why:'}</strong> {message}
           </p>
           {fix && (
             <p>

@@ -14,7 +14,8 @@ function valueAt(object: unknown, path: string): unknown {
 
 /** A value's lines, indented as YAML would be. */
 function outline(value: unknown): string[] {
-  if (typeof value !== 'object' || value === null || Object.keys(value).length === 0) return [JSON.stringify(value ?? null)];
+  if (typeof value !== 'object' || value === null || Object.keys(value).length === 0)
+    return [JSON.stringify(value ?? null)];
   return Object.entries(value).flatMap(([key, item]) => {
     const [first = '', ...rest] = outline(item);
     const nested = rest.map((line) => `  ${line}`);
@@ -24,8 +25,7 @@ function outline(value: unknown): string[] {
 }
 
 function Diff({ patch, before }: { patch: PatchOperation[]; before: unknown }): JSX.Element {
-  const lines = (sign: string, value: unknown): string =>
-    outline(value).join('\n').replace(/^/gm, `${sign} `);
+  const lines = (sign: string, value: unknown): string => outline(value).join('\n').replace(/^/gm, `${sign} `);
   return (
     <pre class="diff">
       {patch.map((operation) => (

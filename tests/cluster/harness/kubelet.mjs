@@ -45,7 +45,8 @@ function onPod({ type, object: pod }) {
   if (type === 'DELETED' || !pod.spec.nodeName) return;
   if (deletionTimestamp) {
     // A Job keeps its finalizer on a pod until that has stopped.
-    if (pod.metadata.finalizers && pod.status.phase === 'Running') call('PATCH', `${pathOf(pod)}/status`, { status: { phase: 'Failed' } });
+    if (pod.metadata.finalizers && pod.status.phase === 'Running')
+      call('PATCH', `${pathOf(pod)}/status`, { status: { phase: 'Failed' } });
     if (deletionGracePeriodSeconds > 0) call('DELETE', pathOf(pod), { gracePeriodSeconds: 0, preconditions: { uid } });
   } else if (pod.status.phase === 'Pending' || imageChanged(pod)) {
     if (held.has(namespace)) waiting.set(uid, pod);

@@ -1,0 +1,199 @@
+// Every example and every action of the playground, in Chromium.
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { describe, test } from 'node:test';
+import { playground, withChromium } from '../support/browser.js';
+import { call, root } from '../support/module.js';
+
+const web = /^Pod web.*, available/;
+const verdicts = (user) => user.page.locator('.verdict .badge').allInnerTexts();
+const gauge = (user, name) => user.page.locator('.gauge', { hasText: name }).last().innerText();
+
+async function walkToEnd(user) {
+  while (await user.button('Next step').isEnabled()) await user.press('Next step');
+}
+
+const stories = {
+  async 'One pod at a time'(user) {
+    await user.press(web, 'Evict');
+    assert.equal((await verdicts(user))[0], '✓ Allowed');
+    await user.press(web, 'Evict');
+    assert.match(await user.text('.verdict'), /Refused \(429\).*7 of 8 pods are available and 7 must be/s);
+    await user.press('Let pods turn ready', 'Evict');
+    assert.equal((await verdicts(user))[0], '✓ Allowed');
+  },
+  async 'A blocked drain'(user) {
+    await user.press('Node node-2', 'Drain');
+    assert.match(await user.text('.walk'), /Blocked.*cache-\S+ can never leave.*Fix: scale Deployment cache to 2/s);
+    assert.match(await user.text('.verdict.good'), /PodDisruptionBudget shop\/web has a slot/);
+    await walkToEnd(user);
+    assert.match(await user.text('.node.cordoned .pods'), /^\W*cache\s+\w+$/);
+    await user.press('Back');
+    assert.equal(await user.count('.steps .taken'), 2);
+    await user.press('Uncordon');
+    assert.equal(await user.count('.node.cordoned'), 0);
+  },
+  async 'A percentage that rounds'(user) {
+    await user.press(/^Pod api/, 'Evict');
+    assert.deepEqual(await verdicts(user), ['✕ Refused (429)']);
+    await user.scale('api', 4);
+    await user.press('Let pods turn ready', /^Pod api/, 'Evict');
+    assert.equal((await verdicts(user))[0], '✓ Allowed');
+  },
+  async 'On-demand, then spot'(user) {
+    await user.scale('worker', 6);
+    assert.match(await gauge(user, 'on-demand'), /3 pods/);
+    assert.match(await gauge(user, 'spot'), /3 pods/);
+    assert.match(await user.text('.diff'), /\+ nodeAffinity:.*"on-demand"/s);
+    await user.press('Let pods turn ready');
+    await user.scale('worker', 3);
+    assert.match(await gauge(user, 'spot'), /0 pods/);
+  },
+  async 'A stuck rollout'(user) {
+    await user.press(/^CloneSet game/, 'Play rollout');
+    assert.match(await user.text('.walk'), /Blocked.*maxUnavailable/s);
+    await user.press('Let pods turn ready', 'Play rollout');
+    await walkToEnd(user);
+    assert.match(await user.text('.walk'), /Finishes/);
+    assert.equal(await user.count('.pod .tag'), 0);
+  },
+  async 'A budget that protects nothing'(user) {
+    assert.match(await user.text('.problems'), /budget-matches-nothing/);
+    for (let i = 0; i < 4; i++) await user.press(/^Pod checkout.*, available/, 'Evict');
+    assert.equal(await user.count('.pod.up'), 0);
+  },
+  async 'A drain that waits'(user) {
+    await user.press('Node node-1', 'Drain');
+    assert.match(await user.text('.walk'), /Waits.*db-2/s);
+  },
+  async 'Two budgets on one pod'(user) {
+    await user.press(/^Pod /, 'Evict');
+    assert.match(await user.text('.verdict'), /Refused.*several PodDisruptionBudgets/s);
+  },
+  async 'A canary with a partition'(user) {
+    await user.press(/^CloneSet game/, 'Play rollout');
+    assert.equal(await user.count('.pod'), 7);
+    await walkToEnd(user);
+    assert.deepEqual([await user.count('.pod.up'), await user.count('.pod .tag')], [6, 4]);
+  },
+  async 'A subset that has no nodes'(user) {
+    await user.scale('batch', 4);
+    assert.ok((await user.count('.unscheduled .pod')) > 0);
+    await user.press('+30 s', 'Let pods turn ready');
+    assert.match(await user.text('.gauges'), /unschedulable/);
+    assert.deepEqual([await user.count('.unscheduled'), await user.count('.pod.up')], [0, 4]);
+  },
+  async 'Manifests from git'(user) {
+    assert.match(await user.text('.problems'), /autoscaler/i);
+    assert.equal(await user.count('.pod'), 0);
+    await user.press('Let pods turn ready');
+    assert.ok((await user.count('.pod.up')) > 0);
+  },
+};
+
+describe('the playground', withChromium, () => {
+  const visit = playground();
+
+  test('offers the examples of examples/clusters, and each has a test', async (t) => {
+    const folder = `${root}examples/clusters`;
+    const titles = readdirSync(folder).map((file) => /# (.*)/.exec(readFileSync(`${folder}/${file}`, 'utf8'))[1]);
+    const user = await visit(t);
+    assert.deepEqual(await user.page.locator('header option:enabled').allInnerTexts(), titles);
+    assert.deepEqual(Object.keys(stories), titles);
+    assert.equal(await user.count('.pod.up'), 11);
+  });
+
+  for (const [title, story] of Object.entries(stories)) {
+    test(`does what "${title}" says`, async (t) => {
+      const user = await visit(t);
+      await user.example(title);
+      await story(user);
+    });
+  }
+
+  test('deletes, updates and fails pods, steps the clock, undoes and resets', async (t) => {
+    const user = await visit(t);
+    await user.press(web, 'Update');
+    assert.match(await user.text('.verdict'), /Allowed.*updated/s);
+    await user.press(web, 'Delete');
+    assert.match(await user.text('.verdict'), /Refused.*cannot be deleted/s);
+    await user.press('Undo', 'Undo', web, 'Delete');
+    assert.match(await user.text('.verdict'), /Allowed.*deleted/s);
+    await user.press(/^Pod db 0/, 'Make unready');
+    assert.match(await gauge(user, 'shop/db'), /no slot/);
+    const clock = async () => Date.parse(await user.page.locator('time').getAttribute('datetime'));
+    const before = await clock();
+    await user.press('+10 s', '+5 min');
+    assert.equal((await clock()) - before, 310_000);
+    await user.press('Reset');
+    assert.equal(await user.count('.pod.up'), 11);
+  });
+
+  test('shows raw JSON that the plain module answers alike', async (t) => {
+    const user = await visit(t);
+    await user.press('Node node-1', 'Drain', 'Raw JSON');
+    for (const operation of ['admit', 'drain', 'simulate', 'reconcile', 'lint']) {
+      await user.page.getByLabel('Operation').selectOption(operation);
+      await user.page.getByText(`podballast call ${operation}`).waitFor();
+      const [input, answer] = await user.page.locator('.json pre').allTextContents();
+      assert.ok(JSON.parse(answer).ok);
+      assert.deepEqual(JSON.parse(call(operation, input)), JSON.parse(answer));
+    }
+  });
+
+  test('can be used by keyboard alone', async (t) => {
+    const user = await visit(t);
+    const { keyboard } = user.page;
+    const focused = () => user.page.locator(':focus').ariaSnapshot();
+    for (const expected of ['✓ Allowed', '✕ Refused (429)']) {
+      for (
+        let tabs = 0;
+        tabs === 0 || !/^- button "Pod web.*, available/.test(await focused().catch(() => ''));
+        tabs++
+      ) {
+        assert.ok(tabs < 60, 'Tab never reaches a pod');
+        await keyboard.press(expected.includes('Allowed') ? 'Tab' : 'Shift+Tab');
+      }
+      await keyboard.press('Enter');
+      await user.page.locator('.actions :focus').waitFor();
+      await keyboard.press('Enter').then(user.idle);
+      assert.equal((await verdicts(user))[0], expected);
+    }
+    await keyboard.press('Escape');
+    assert.match(await focused(), /Pod web/);
+  });
+
+  for (const colorScheme of ['light', 'dark']) {
+    for (const width of [1440, 360]) {
+      test(`passes axe in ${colorScheme}, ${width} px wide`, async (t) => {
+        const user = await visit(t, '', { colorScheme, viewport: { width, height: 800 }, bypassCSP: true });
+        await user.page.addScriptTag({ path: `${root}node_modules/axe-core/axe.min.js` });
+        const check = async () => {
+          const { violations } = await user.page.evaluate('axe.run()');
+          assert.deepEqual(
+            violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+            [],
+          );
+          assert.equal(await user.page.evaluate('document.documentElement.scrollWidth'), width);
+        };
+        await check();
+        await user.example('A blocked drain');
+        await user.press('Node node-2', 'Drain').then(check);
+        await user.example('On-demand, then spot');
+        await user.scale('worker', 4).then(check);
+        await user.press('Raw JSON');
+        await user.page.locator('.raw').waitFor().then(check);
+        await user.example('A blocked drain');
+        if (width < 600) await user.press(/^Manifests/).then(check);
+      });
+    }
+  }
+
+  test('switches between light and dark', async (t) => {
+    const user = await visit(t);
+    const background = () => user.page.evaluate('getComputedStyle(document.body).backgroundColor');
+    const light = await background();
+    await user.press('Switch between light and dark');
+    assert.notEqual(await background(), light);
+  });
+});
