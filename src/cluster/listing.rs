@@ -3,7 +3,7 @@
 use crate::objects::{Object, Origin};
 use crate::sort::Sort;
 use serde::{Deserialize, Deserializer};
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 /// Objects sorted by namespace, name, kind and group, with one copy of each.
 #[derive(Debug, Clone)]
@@ -28,9 +28,12 @@ where
     }
 }
 
-fn identity<'o, Spec, Status>(object: &'o Object<'_, Spec, Status>) -> [&'o str; 4] {
-    // The pods of a typed list carry no kind, and are the same pods.
-    [object.namespace(), object.name(), if object.kind == "Pod" { "" } else { &object.kind }, object.group()]
+fn by_identity<Spec, Status>(a: &Object<'_, Spec, Status>, b: &Object<'_, Spec, Status>) -> Ordering {
+    fn kind<'o, Spec, Status>(object: &'o Object<'_, Spec, Status>) -> (&'o str, &'o str) {
+        // The pods of a typed list carry no kind, and are the same pods.
+        (if object.kind == "Pod" { "" } else { &object.kind }, object.group())
+    }
+    (a.namespace(), a.name()).cmp(&(b.namespace(), b.name())).then_with(|| kind(a).cmp(&kind(b)))
 }
 
 /// Newest first. The text settles a tie, so that the order of the input never does.
@@ -60,13 +63,13 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
             return;
         }
         // Of two copies of an object the newer stays, so that no pod counts twice.
-        self.0.arrange_by(|a, b| identity(a).cmp(&identity(b)).then_with(|| age(a).cmp(&age(b))));
-        self.0.dedup_by(|a, b| identity(a) == identity(b));
+        self.0.arrange_by(|a, b| by_identity(a, b).then_with(|| age(a).cmp(&age(b))));
+        self.0.dedup_by(|a, b| by_identity(a, b).is_eq());
     }
 
     /// For simulations: the object takes the place of the one with its name and kind.
     pub(crate) fn put(&mut self, object: Object<'a, Spec, Status>) {
-        match self.0.binary_search_by(|other| identity(other).cmp(&identity(&object))) {
+        match self.0.binary_search_by(|other| by_identity(other, &object)) {
             Ok(index) => self.0.splice(index..=index, [object]).for_each(drop),
             Err(index) => self.0.insert(index, object),
         }

@@ -129,8 +129,9 @@ fn check_unmatched(entry: &Entry<'_>, workloads: &Workloads<'_>, report: &mut Re
 
 fn check_size(entry: &Entry<'_>, report: &mut Report) {
     let (limit, field) = (&entry.limit, &entry.limit_field());
-    let mut add =
-        |code, severity, message, fix| drop(report.add(entry.object, Issue { code, severity, field, message, fix }));
+    let mut add = |code, severity, message, fix| {
+        report.add(entry.object, Issue { code, severity, field, message, fix });
+    };
     // Kubernetes reads no scale from a DaemonSet; we do, once it has a status.
     let is_unscaled = |workload: &&&Workload<'_>| match workload.owner.workload_kind() {
         WorkloadKind::DaemonSet => entry.ours.is_none(),

@@ -84,7 +84,7 @@ fn unknown_directive(word: &Value) -> Error {
 
 /// A part of the patch as plain data. With `drop_marked`, what carries `$patch` goes too: it has nothing to act on.
 fn literal(value: &Value, drop_marked: bool) -> Value {
-    let stays = |value: &Value| !value.is_null() && !(drop_marked && value.get(DIRECTIVE).is_some());
+    let stays = |value: &Value| !(value.is_null() || (drop_marked && value.get(DIRECTIVE).is_some()));
     match value {
         Value::Object(fields) => {
             let fields = fields.iter().filter(|(key, value)| !is_directive(key) && stays(value));

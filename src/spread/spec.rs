@@ -12,6 +12,9 @@ use crate::{Error, quoted};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A subset's required term, preferred terms and tolerations.
+type Terms<R, P, T> = (Option<R>, Vec<P>, Vec<T>);
+
 /// The revision of pods whose places are not counted per revision.
 pub(super) const ANY_REVISION: &str = "versionIgnored";
 
@@ -83,7 +86,7 @@ impl<'a> Subset<'a> {
     }
 
     /// The required term, the preferred terms and the tolerations.
-    pub fn terms<R, P, T>(&self) -> Result<(Option<R>, Vec<P>, Vec<T>), Error>
+    pub fn terms<R, P, T>(&self) -> Result<Terms<R, P, T>, Error>
     where
         R: Deserialize<'a>,
         P: Deserialize<'a>,
