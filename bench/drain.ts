@@ -2,12 +2,12 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { find, type Json } from './objects.js';
+import { find } from './objects.js';
 
 const [PODS_PER_NODE, PODS_PER_WORKLOAD] = [30, 30];
 
 /** Every workload has a budget of each kind, and pods all over the cluster. */
-function writeSnapshot(file: string, nodes: number, namespaces: number, change: (object: Json) => void): void {
+function writeSnapshot(file: string, nodes: number, namespaces: number): void {
   const output = openSync(file, 'w');
   let separator = '{"apiVersion":"v1","kind":"List","items":[';
   const put = (text: string): void => {
@@ -17,7 +17,8 @@ function writeSnapshot(file: string, nodes: number, namespaces: number, change: 
   const model = (kind: string, prefix: string, spec?: object): string => {
     const object = find(kind, prefix);
     Object.assign(object.spec, spec);
-    change(object);
+    // kubectl leaves these out.
+    delete object.metadata.managedFields;
     return JSON.stringify(object);
   };
   const node = model('Node', 'node-0');
@@ -60,19 +61,16 @@ function measure(command: string[]): { seconds: number; megabytes: number } {
 export function benchDrain(): void {
   const folder = mkdtempSync(`${tmpdir()}/podballast-`);
   const file = `${folder}/snapshot.json`;
-  const whole = (): void => undefined;
-  const asKubectlPrints = (object: Json): void => void delete object.metadata.managedFields;
   console.log(
     '| Snapshot | MB | `jq length`, s | One node, s | Every node, s | Memory, of the file |\n|---|--:|--:|--:|--:|--:|',
   );
   try {
-    for (const [title, nodes, namespaces, change] of [
-      ['500 nodes, 15,000 pods', 500, 50, asKubectlPrints],
-      ['5,000 nodes, 150,000 pods', 5000, 500, asKubectlPrints],
-      ['the same in one namespace', 5000, 1, asKubectlPrints],
-      ['the same with managed fields', 5000, 500, whole],
+    for (const [title, nodes, namespaces] of [
+      ['500 nodes, 15,000 pods', 500, 50],
+      ['5,000 nodes, 150,000 pods', 5000, 500],
+      ['the same in one namespace', 5000, 1],
     ] as const) {
-      writeSnapshot(file, nodes, namespaces, change);
+      writeSnapshot(file, nodes, namespaces);
       const megabytes = statSync(file).size / 1e6;
       const [jq, one, every] = [
         measure(['jq', 'length', file]),

@@ -1,9 +1,10 @@
-// usage: ./build.sh bench [module] [drain] [kubewarden]    Prints the tables of docs/speed.md.
+// usage: ./build.sh bench [module] [drain] [kubewarden] [playground]    Prints the tables of docs/speed.md.
 import { benchDrain } from './drain.js';
 import { benchKubewarden } from './kubewarden.js';
 import { benchModule } from './module.js';
+import { benchPlayground } from './playground.js';
 
-const benchmarks = { module: benchModule, drain: benchDrain, kubewarden: benchKubewarden };
+const benchmarks = { module: benchModule, drain: benchDrain, kubewarden: benchKubewarden, playground: benchPlayground };
 const chosen = process.argv.slice(2);
 for (const [name, run] of Object.entries(benchmarks)) {
   if (chosen.length > 0 && !chosen.includes(name)) continue;

@@ -119,7 +119,7 @@ describe('the playground', withChromium, () => {
     assert.match(await user.text('.verdict'), /Refused.*cannot be deleted/s);
     await user.press('Undo', 'Undo', web, 'Delete');
     assert.match(await user.text('.verdict'), /Allowed.*deleted/s);
-    await user.press(/^Pod db 0/, 'Make unready');
+    await user.press(/^Pod db 0/, 'Fail');
     assert.match(await gauge(user, 'shop/db'), /no slot/);
     const clock = async () => Date.parse(await user.page.locator('time').getAttribute('datetime'));
     const before = await clock();

@@ -77,8 +77,8 @@ export function Actions({ overview, selection, commands, onClose }: Props): JSX.
         <button onClick={act('update')} title="Change its image in place">
           Update
         </button>,
-        <button onClick={act('fail')} disabled={pod.unavailable !== null}>
-          Make unready
+        <button title="Make it unready" onClick={act('fail')} disabled={pod.unavailable !== null}>
+          Fail
         </button>,
       ],
     );
