@@ -163,8 +163,9 @@ describe('on a real control plane', withKubernetes, () => {
 
       const force = random.chance(0.8) ? ['--force'] : [];
       const plan = await podballast('drain', nodes[0], ...force);
-      const aboard = async () =>
-        (await cluster.pods(namespace)).filter(({ spec }) => spec.nodeName === nodes[0]).length;
+      // The Job controller's finalizer can keep an evicted pod listed for longer than a blocked drain is given.
+      const stays = ({ metadata, spec }) => spec.nodeName === nodes[0] && !metadata.deletionTimestamp;
+      const aboard = async () => (await cluster.pods(namespace)).filter(stays).length;
       const before = await aboard();
       // kubectl retries every 5 s, so this leaves a blocked drain time for two more waves than we predict.
       const timeout = `--timeout=${5 * plan.waves.length + (plan.outcome === 'Finishes' ? 120 : 12)}s`;

@@ -97,7 +97,7 @@ export function App(): JSX.Element {
         </nav>
         <section class="manifests" aria-labelledby="manifests">
           <h2 id="manifests">
-            Manifests <span class="muted">Paste or drop YAML or JSON. It stays in this page.</span>
+            Manifests <span class="muted">Paste or drop; nothing leaves the page.</span>
           </h2>
           <Editor
             source={source}
