@@ -68,7 +68,8 @@ impl Manifests {
     }
 }
 
-#[cfg(all(test, target_family = "wasm"))]
+#[cfg(test)]
+#[cfg(target_family = "wasm")]
 mod tests {
     use super::*;
     use wasm_bindgen_test::wasm_bindgen_test;
