@@ -36,6 +36,14 @@ for (const [kind, make] of [
     assert.equal(blocker.fix, 'scale ReplicaSet web to 5 replicas, or lower minAvailable to 3');
   });
 
+  test(`under a ${kind}, a bare pod is taken to win the last slot, whatever its name`, () => {
+    for (const name of ['a', 'z']) {
+      const pods = [...spreadOut(), k.pod(name, undefined, { labels: { app: 'web' } })];
+      const { outcome, waves } = plan({ pods, budgets: budgets({ minAvailable: 4 }) }, { options: { force: true } });
+      assert.deepEqual([outcome, waves.map(names)], ['Never', [[name]]]);
+    }
+  });
+
   test(`under a ${kind}, a replacement with nowhere to go ends the drain`, () => {
     const pinned = spreadOut(() => ({ spec: { nodeSelector: { disk: 'ssd' } } }));
     const { blockers, waves } = plan({ pods: pinned, budgets: budgets({ maxUnavailable: 1 }) });

@@ -54,6 +54,9 @@ impl<'r, 'p> Run<'r, 'p> {
         &mut self,
         has_room: impl Fn(&Scheduling<'_>) -> bool,
     ) -> Result<Vec<Vec<&'r Passenger<'p>>>, Error> {
+        // kubectl's evictions race for the slots, and it is worst if pods that nothing replaces win.
+        let (unmanaged, managed): (Vec<_>, Vec<_>) = self.waiting.iter().partition(|passenger| !passenger.is_managed);
+        self.waiting = [unmanaged, managed].concat();
         let mut waves: Vec<Vec<&Passenger<'_>>> = Vec::new();
         loop {
             let mut wave = Vec::new();
