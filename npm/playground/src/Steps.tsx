@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { Limited } from './Limited.js';
 import type { Commands } from './state.js';
+import { sentence } from './Verdicts.js';
 import type { Walk } from './walk.js';
 
 const BADGES = { good: '✓ Finishes', waits: '… Waits', bad: '✕ Blocked' };
@@ -13,7 +14,7 @@ export function Steps({ walk, taken, commands }: { walk: Walk; taken: number; co
       <h3 class="line">
         {walk.title} <span class="badge">{BADGES[walk.outcome]}</span>
       </h3>
-      <p>{walk.message.replace(/^./, (first) => first.toUpperCase())}</p>
+      <p>{sentence(walk.message)}</p>
       {walk.obstacles.slice(0, 10).map(({ message, fix }) => (
         <div class="obstacle">
           <p>

@@ -2,14 +2,16 @@ import type { Decision, PatchOperation, SimulationEvent } from 'podballast';
 import type { JSX } from 'preact';
 import { Limited } from './Limited.js';
 
-const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
-function valueAt(object: unknown, path: string): unknown {
-  const keys = path
+const keysOf = (pointer: string): string[] =>
+  pointer
     .split('/')
     .slice(1)
     .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
-  return keys.reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], object);
+
+function valueAt(object: unknown, pointer: string): unknown {
+  return keysOf(pointer).reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], object);
 }
 
 /** A value's lines, indented as YAML would be. */
@@ -30,9 +32,7 @@ function Diff({ patch, before }: { patch: PatchOperation[]; before: unknown }): 
     <pre class="diff">
       {patch.map((operation) => (
         <>
-          <span class="muted">
-            {operation.path.slice(1).replaceAll('/', '.').replaceAll('~1', '/').replaceAll('~0', '~')}
-          </span>
+          <span class="muted">{keysOf(operation.path).join('.')}</span>
           {operation.op !== 'add' && <del>{lines('-', valueAt(before, operation.path))}</del>}
           {operation.op !== 'remove' && <ins>{lines('+', operation.value)}</ins>}
         </>
