@@ -49,7 +49,7 @@ impl Dependents {
 /// Whether deleting the object is judged at all.
 pub fn is_guarded(group: &str, kind: &str, object: &Object<'_>) -> bool {
     // Controllers copy labels onto what they make, and must stay free to delete it.
-    let inherits = object.metadata.controller.is_some() || matches!((group, kind), ("", "Pod" | "Endpoints"));
+    let inherits = object.metadata.controller().is_some() || matches!((group, kind), ("", "Pod" | "Endpoints"));
     object.label(LABEL).is_some_and(|value| !value.is_empty())
         && !object.is_terminating()
         && !(inherits && Dependents::of(group, kind) == Dependents::Unknown)

@@ -171,7 +171,6 @@ test('the pod and its node are read uncached, and no list has a selector', () =>
     queries.filter(({ name }) => name).map(({ kind, disable_cache }) => [kind, disable_cache]),
     [
       ['Pod', true],
-      ['ReplicaSet', true],
       ['Node', true],
     ],
   );

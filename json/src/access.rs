@@ -19,8 +19,13 @@ impl<'a> SeqAccess<'a> for Items<'_, 'a> {
             return Ok(None);
         }
         self.reader.hold(size_of::<T::Value>())?;
+        self.reader.start_item();
         self.count += 1;
         seed.deserialize(&mut *self.reader).map(Some).map_err(|fault| fault.under_index(self.count - 1))
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        self.reader.expected_items()
     }
 }
 

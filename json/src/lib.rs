@@ -5,14 +5,17 @@
 //! input that has none. As in Kubernetes, a field that is `null` is absent.
 
 mod access;
+mod alike;
 mod error;
 mod fault;
+mod memory;
 mod reader;
 mod scan;
 mod text;
 
+pub use alike::{Alike, Inherit, Shared};
 pub use error::{Error, quoted};
-pub use text::{Raw, Spanned, Text};
+pub use text::{Raw, Spanned, Text, compare};
 
 use serde::{Deserialize, Serialize};
 

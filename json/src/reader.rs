@@ -2,7 +2,9 @@
 
 use super::MAX_DEPTH;
 use super::access::{Entries, Fields, Items, ValueThenText};
+use super::alike::{ALIKE, SHARED};
 use super::fault::Fault;
+use super::memory::Memory;
 use super::scan::{self, Stop};
 use super::text::SPANNED;
 use crate::error::quoted;
@@ -18,12 +20,15 @@ pub struct Reader<'a> {
     at: usize,
     room: usize,
     held: usize,
+    /// The last key that was read, as it is written.
+    key: &'a [u8],
+    memory: Option<Box<Memory<'a>>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(text: &'a str) -> Self {
         let at = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
-        Self { text, at, room: MAX_DEPTH, held: 0 }
+        Self { text, at, room: MAX_DEPTH, held: 0, key: &[], memory: None }
     }
 
     pub fn finish(&mut self) -> Result<(), Fault> {
@@ -82,7 +87,51 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     pub fn skip(&mut self) -> Result<(), Fault> {
-        self.advance(scan::value_end(self.text.as_bytes(), self.at, self.room))
+        let (bytes, is_nested) = (self.text.as_bytes(), matches!(self.peek(), b'{' | b'['));
+        let Some(memory) = self.memory.as_mut().filter(|_| is_nested) else {
+            return self.advance(scan::value_end(bytes, self.at, self.room));
+        };
+        if let Some(length) = memory.recall_skipped(self.key, self.room, bytes.get(self.at..).unwrap_or_default()) {
+            self.at += length;
+            return Ok(());
+        }
+        let end = scan::value_end(bytes, self.at, self.room);
+        if let Some(text) = end.ok().and_then(|end| bytes.get(self.at..end)) {
+            memory.note_skipped(self.key, self.room, text);
+        }
+        self.advance(end)
+    }
+
+    #[inline(always)]
+    pub fn start_item(&mut self) {
+        self.memory.iter_mut().filter(|memory| memory.room == self.room + 1).for_each(|memory| memory.start_item());
+    }
+
+    /// A guess at the length of an alike list that has just been opened, which saves moving its large items.
+    pub fn expected_items(&self) -> Option<usize> {
+        const SMALL_OBJECT: usize = 512;
+        self.memory
+            .as_ref()
+            .filter(|memory| memory.room == self.room + 1)
+            .map(|_| (self.text.len() - self.at) / SMALL_OBJECT)
+    }
+
+    /// Moves past a shared field if the previous item had the same.
+    #[inline(never)]
+    fn skip_repeated(&mut self) -> bool {
+        let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
+        let length = self.memory.as_ref().and_then(|memory| memory.recall_shared(self.key, rest));
+        self.at += length.unwrap_or(0);
+        length.is_some()
+    }
+
+    #[inline(never)]
+    fn note_shared(&mut self, key: &'a [u8], start: usize) {
+        let text = self.since(start).as_bytes();
+        // Only a bracket shows that a value ends where the remembered one did.
+        if let (Some(memory), Some(b'{' | b'[')) = (&mut self.memory, text.first()) {
+            memory.note_shared(key, text);
+        }
     }
 
     #[inline(always)]
@@ -117,7 +166,9 @@ impl<'a> Reader<'a> {
         if self.peek() != b'"' {
             return Err(self.fault(Stop::Malformed(self.at)));
         }
+        let start = self.at;
         let key = self.string()?;
+        self.key = self.text.as_bytes().get(start + 1..self.at - 1).unwrap_or_default();
         self.advance(scan::past(self.text.as_bytes(), self.at, b':'))?;
         Ok(key)
     }
@@ -231,11 +282,24 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'a>>(self, name: &'static str, visitor: V) -> Result<V::Value, Fault> {
-        if name != SPANNED {
-            return visitor.visit_newtype_struct(self);
-        }
         self.peek();
-        visitor.visit_map(ValueThenText { start: self.at, reader: self })
+        let (key, start) = (self.key, self.at);
+        match name {
+            SPANNED => visitor.visit_map(ValueThenText { start, reader: self }),
+            SHARED => {
+                let value =
+                    if self.skip_repeated() { visitor.visit_unit() } else { visitor.visit_newtype_struct(&mut *self) };
+                self.note_shared(key, start);
+                value
+            }
+            ALIKE => {
+                let outer = self.memory.replace(Memory::new(self.room));
+                let items = visitor.visit_newtype_struct(&mut *self);
+                self.memory = outer;
+                items
+            }
+            _ => visitor.visit_newtype_struct(self),
+        }
     }
 
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Fault> {

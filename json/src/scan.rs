@@ -20,6 +20,20 @@ fn lanes(bytes: &[u8], at: usize) -> Option<u8x16> {
     bytes.get(at..at.wrapping_add(16))?.try_into().ok().map(u8x16::from_array)
 }
 
+/// Like the slice's own method, which in wasm compares one byte at a time.
+#[inline]
+pub fn starts_with(bytes: &[u8], start: &[u8]) -> bool {
+    let Some(bytes) = bytes.get(..start.len()) else { return false };
+    let differ =
+        |a: &[u8; 16], b: &[u8; 16]| u8x16::from_array(*a).simd_eq(u8x16::from_array(*b)).to_bitmask() != 0xffff;
+    match (bytes.last_chunk(), start.last_chunk()) {
+        (Some(a), Some(b)) => {
+            !differ(a, b) && !bytes.as_chunks().0.iter().zip(start.as_chunks().0).any(|(a, b)| differ(a, b))
+        }
+        _ => bytes.iter().zip(start).all(|(a, b)| a == b),
+    }
+}
+
 /// The next byte that is not white space, and its offset.
 #[inline(always)]
 pub fn token(bytes: &[u8], at: usize) -> (u8, usize) {

@@ -1,5 +1,6 @@
 //! Values that borrow from the input.
 
+use crate::Inherit;
 use crate::error::Error;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use std::borrow::Cow;
@@ -75,6 +76,20 @@ impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     }
 }
 
+/// The order of `str`, eight bytes at a time. In wasm its own goes byte by byte, and pods' names share long starts.
+#[inline(never)]
+pub fn compare(a: &str, b: &str) -> std::cmp::Ordering {
+    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    while let (Some((left, more_left)), Some((right, more_right))) = (a.split_first_chunk(), b.split_first_chunk()) {
+        let order = u64::from_be_bytes(*left).cmp(&u64::from_be_bytes(*right));
+        if order.is_ne() {
+            return order;
+        }
+        (a, b) = (more_left, more_right);
+    }
+    a.iter().cmp(b)
+}
+
 /// The name by which [`Spanned`] asks the reader for a value's text.
 pub(super) const SPANNED: &str = "podballast::Spanned";
 
@@ -103,6 +118,8 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for Spanned<'a, T> {
 /// Well-formed JSON that is read only if a rule turns out to need it. Empty when the field is absent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Raw<'a>(pub &'a str);
+
+impl Inherit for Raw<'_> {}
 
 impl<'a> Raw<'a> {
     pub fn is_absent(self) -> bool {

@@ -1,6 +1,6 @@
 //! The reader must accept exactly what `serde_json` accepts, whether it decodes a value or passes over it.
 
-use podballast_json::{self as json, Raw};
+use podballast_json::{self as json, Alike, Inherit, Raw, Shared};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::de::IgnoredAny;
@@ -23,8 +23,36 @@ fn values() -> impl Strategy<Value = Value> {
     })
 }
 
+#[derive(Debug, Default, serde::Deserialize)]
+#[serde(default)]
+struct Item {
+    shared: Shared<Value>,
+}
+
+impl Inherit for Item {
+    fn inherit(&mut self, previous: &Self) {
+        self.shared.inherit(&previous.shared);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn repeats_in_a_list_change_nothing(
+        pool in prop::collection::vec(values(), 1..4),
+        picks in prop::collection::vec(any::<[Option<prop::sample::Index>; 2]>(), 0..8),
+        cut in any::<Option<prop::sample::Index>>(),
+    ) {
+        let item = |picks: &[Option<prop::sample::Index>; 2]| {
+            Value::from_iter(["skipped", "shared"].into_iter().zip(picks).filter_map(|(key, pick)| Some((key, pick.as_ref()?.get(&pool).clone()))))
+        };
+        let mut text: Vec<char> = Value::from_iter(picks.iter().map(item)).to_string().chars().collect();
+        cut.map(|cut| text.remove(cut.index(text.len())));
+        let text = String::from_iter(text);
+        let shared = |items: Vec<Item>| items.into_iter().map(|item| Value::clone(&item.shared)).collect::<Vec<_>>();
+        prop_assert_eq!(json::read(&text).map(|Alike(items)| shared(items)), json::read(&text).map(shared));
+    }
 
     #[test]
     fn it_agrees_with_serde_json(

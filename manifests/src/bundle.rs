@@ -234,7 +234,7 @@ fn absent_targets(cluster: &Cluster<'_>) -> Vec<Need> {
     let pods = cluster.pods(None).into_iter().flatten().map(|pod| &pod.metadata);
     let controlled = pods.chain(cluster.workloads(None).into_iter().flatten().map(|owner| &owner.metadata));
     let named: BTreeSet<[&str; 3]> = controlled
-        .filter_map(|metadata| metadata.controller.as_ref().map(|c| [&*metadata.namespace, &*c.kind, &*c.name]))
+        .filter_map(|metadata| metadata.controller().map(|c| [&*metadata.namespace, &*c.kind, &*c.name]))
         .collect();
     let unnamed = absent
         .into_iter()

@@ -132,12 +132,12 @@ fn recreating(disruption: &Disruption<'_>, ledger: &Ledger<'_>, cluster: &Cluste
         // A stored status does not say what the remaining owners declare.
         return Err(Need::list(Slot::Pods, Some(pod.namespace())).into());
     }
-    let controller = pod.metadata.controller.as_ref();
+    let controller = pod.metadata.controller();
     let Some(controller) = controller.filter(|owner| owner.workload_kind() == WorkloadKind::ReplicaSet) else {
         return Ok(None);
     };
     let Some(replica_set) = lineage.find(&controller.reference())? else { return Ok(None) };
-    let Some(above) = replica_set.metadata.controller.as_ref().filter(|_| replica_set.spec.replicas == Some(0)) else {
+    let Some(above) = replica_set.metadata.controller().filter(|_| replica_set.spec.replicas == Some(0)) else {
         return Ok(None);
     };
     match lineage.find(&above.reference())? {

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::json::{self, Raw, Text};
-use crate::objects::{ContainerStatus, Phase, Pod};
+use crate::objects::{Container, ContainerStatus, Phase, Pod};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -52,11 +52,11 @@ pub fn unavailability(pod: &Pod<'_>) -> Result<Option<Unavailable>, Error> {
         Unavailable::NotReady
     } else if pod.metadata.labels.iter().any(|(key, _)| key.starts_with(UNAVAILABLE_LABEL_PREFIX)) {
         Unavailable::Labelled
-    } else if is_updating_in_place(pod) {
+    } else if is_updating_in_place(pod)? {
         Unavailable::UpdatingInPlace
     } else if is_updating_sidecar(pod)? {
         Unavailable::UpdatingSidecar
-    } else if runs_other_digest(pod) {
+    } else if runs_other_digest(pod)? {
         Unavailable::OtherDigest
     } else {
         return Ok(None);
@@ -74,29 +74,56 @@ struct UpdateState<'a> {
     next_container_resources: BTreeMap<Text<'a>, Raw<'a>>,
 }
 
+/// What a pod should run, and what it does.
+struct Containers<'a> {
+    wanted: Vec<Container<'a>>,
+    statuses: Vec<ContainerStatus<'a>>,
+}
+
+impl<'a> Containers<'a> {
+    fn of(pod: &Pod<'a>) -> Result<Self, Error> {
+        Ok(Self { wanted: pod.containers()?, statuses: pod.container_statuses()? })
+    }
+
+    fn status(&self, name: &str) -> Option<&ContainerStatus<'a>> {
+        self.statuses.iter().find(|status| status.name == name)
+    }
+
+    fn still_runs_old_image(&self, status: &ContainerStatus<'_>, before: &ContainerStatus<'_>) -> bool {
+        fn untagged(image: &str) -> &str {
+            image.strip_suffix(":latest").unwrap_or(image)
+        }
+        let wanted = self.wanted.iter().find(|container| container.name == status.name);
+        status.image_id == before.image_id && untagged(&status.image) != untagged(wanted.map_or("", |c| &c.image))
+    }
+}
+
 /// Early releases of Kruise wrote these annotations without their prefix.
 fn with_or_without_prefix<'p>(pod: &'p Pod<'_>, key: &str) -> Option<&'p str> {
     pod.annotation(key).or_else(|| pod.annotation(key.strip_prefix("apps.kruise.io/")?))
 }
 
 /// An annotation that cannot be read is no evidence of an update, so the pod stays protected.
-pub fn is_updating_in_place(pod: &Pod<'_>) -> bool {
+pub fn is_updating_in_place(pod: &Pod<'_>) -> Result<bool, Error> {
     if with_or_without_prefix(pod, GRACE).is_some() {
-        return true;
+        return Ok(true);
     }
-    let Some(Ok(state)) = with_or_without_prefix(pod, STATE).map(json::read::<UpdateState<'_>>) else { return false };
+    let Some(Ok(state)) = with_or_without_prefix(pod, STATE).map(json::read::<UpdateState<'_>>) else {
+        return Ok(false);
+    };
+    let containers = Containers::of(pod)?;
     let has_next_batch = !(state.next_container_images.is_empty()
         && state.next_container_ref_metadata.is_empty()
         && state.next_container_resources.is_empty());
-    has_next_batch
-        || (state.update_env_from_metadata && awaits_runtime_report(pod))
+    Ok(has_next_batch
+        || (state.update_env_from_metadata && awaits_runtime_report(pod, &containers))
         || state.last_container_statuses.iter().any(|(name, before)| {
-            pod.container_status(name).is_none_or(|status| still_runs_old_image(pod, status, before))
-        })
+            containers.status(name).is_none_or(|status| containers.still_runs_old_image(status, before))
+        }))
 }
 
 /// Whether kruise-daemon has yet to report the containers that are running now.
-fn awaits_runtime_report(pod: &Pod<'_>) -> bool {
+fn awaits_runtime_report(pod: &Pod<'_>, containers: &Containers<'_>) -> bool {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Report<'a> {
@@ -105,36 +132,29 @@ fn awaits_runtime_report(pod: &Pod<'_>) -> bool {
     }
     let Some(report) = pod.annotation(RUNTIME_META) else { return true };
     json::read::<Report<'_>>(report).is_ok_and(|report| {
-        pod.spec.containers.iter().any(|container| {
+        containers.wanted.iter().any(|container| {
             let reported = report.containers.iter().find(|reported| reported.name == container.name);
-            reported.zip(pod.container_status(&container.name)).is_none_or(|(a, b)| a.container_id != b.container_id)
+            reported.zip(containers.status(&container.name)).is_none_or(|(a, b)| a.container_id != b.container_id)
         })
     })
 }
 
-fn still_runs_old_image(pod: &Pod<'_>, status: &ContainerStatus<'_>, before: &ContainerStatus<'_>) -> bool {
-    fn untagged(image: &str) -> &str {
-        image.strip_suffix(":latest").unwrap_or(image)
-    }
-    let wanted = pod.container(&status.name).map_or("", |container| &container.image);
-    status.image_id == before.image_id && untagged(&status.image) != untagged(wanted)
-}
-
 /// The containers that a SidecarSet has begun to update and that still run their old image. Only if there are
 /// any does availability depend on the containers' variables, which say whether each is an injected sidecar.
-pub fn outdated_sidecars(pod: &Pod<'_>) -> Vec<String> {
+pub fn outdated_sidecars(pod: &Pod<'_>) -> Result<Vec<String>, Error> {
     let states = pod.annotation(SIDECAR_STATE).map(json::read::<BTreeMap<Text<'_>, UpdateState<'_>>>);
-    let Some(Ok(states)) = states else { return Vec::new() };
+    let Some(Ok(states)) = states else { return Ok(Vec::new()) };
+    let containers = Containers::of(pod)?;
     let is_injected = |set: &str| pod.annotation(SIDECAR_SETS).is_some_and(|sets| sets.split(',').any(|s| s == set));
     let before = states.iter().filter(|(set, _)| is_injected(set)).flat_map(|(_, s)| &s.last_container_statuses);
     let outdated = before.filter(|(name, before)| {
-        pod.container_status(name).is_some_and(|status| still_runs_old_image(pod, status, before))
+        containers.status(name).is_some_and(|status| containers.still_runs_old_image(status, before))
     });
-    outdated.map(|(name, _)| name.to_string()).collect()
+    Ok(outdated.map(|(name, _)| name.to_string()).collect())
 }
 
 fn is_updating_sidecar(pod: &Pod<'_>) -> Result<bool, Error> {
-    outdated_sidecars(pod).iter().try_fold(false, |found, name| Ok(found || is_sidecar(pod, name)?))
+    outdated_sidecars(pod)?.iter().try_fold(false, |found, name| Ok(found || is_sidecar(pod, name)?))
 }
 
 fn is_sidecar(pod: &Pod<'_>, name: &str) -> Result<bool, Error> {
@@ -163,11 +183,17 @@ fn pinned(image: &str) -> Option<(&str, &str)> {
     Some((repository, digest))
 }
 
-fn runs_other_digest(pod: &Pod<'_>) -> bool {
-    pod.spec.containers.iter().any(|container| {
+fn runs_other_digest(pod: &Pod<'_>) -> Result<bool, Error> {
+    // An escape could spell the `@` of a digest.
+    let text = pod.spec.containers.0.as_bytes();
+    if !memchr::memchr2_iter(b'@', b'\\', text).any(|at| matches!(text.get(at..), Some([b'@', ..] | [_, b'u', ..]))) {
+        return Ok(false);
+    }
+    let containers = Containers::of(pod)?;
+    Ok(containers.wanted.iter().any(|container| {
         let Some(wanted) = pinned(&container.image) else { return false };
-        let running = pod.container_status(&container.name).map_or("", |status| &status.image_id);
+        let running = containers.status(&container.name).map_or("", |status| &status.image_id);
         let running = pinned(running.split_once("://").map_or(running, |(_, rest)| rest));
         running.is_some_and(|running| running.0 == wanted.0 && running.1 != wanted.1)
-    })
+    }))
 }

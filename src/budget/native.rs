@@ -105,10 +105,10 @@ pub fn is_checked(pod: &Pod<'_>) -> bool {
 
 /// The workload whose scale Kubernetes counts: the controller, or the Deployment above a ReplicaSet.
 pub fn scaled_by<'p>(pod: &Pod<'_>, lineage: &Lineage<'p>) -> Lookup<Option<(&'p Owner<'p>, i64)>> {
-    let Some(controller) = &pod.metadata.controller else { return Ok(None) };
+    let Some(controller) = pod.metadata.controller() else { return Ok(None) };
     let mut owner = lineage.find(&controller.reference())?;
     let replica_set = owner.filter(|owner| owner.workload_kind() == WorkloadKind::ReplicaSet);
-    if let Some(above) = replica_set.and_then(|owner| owner.metadata.controller.as_ref())
+    if let Some(above) = replica_set.and_then(|owner| owner.metadata.controller())
         && above.workload_kind() == WorkloadKind::Deployment
     {
         owner = lineage.find(&above.reference())?;
@@ -146,7 +146,7 @@ impl<'p> DisruptionLedger<'p> {
     /// Pods without a controller add nothing to it.
     fn expected_scale(&mut self, members: &[Member<'p>]) -> Lookup<i64> {
         let families = members.chunk_by(|a, b| std::ptr::eq(a.lineage, b.lineage)).filter_map(<[_]>::first);
-        let managed = families.filter(|member| member.pod.metadata.controller.is_some());
+        let managed = families.filter(|member| member.pod.metadata.controller().is_some());
         let found = all(managed.map(|member| Ok((member.pod, scaled_by(member.pod, member.lineage)?))))?;
         self.unscalable = found.iter().find(|(_, scale)| scale.is_none()).map(|(pod, _)| *pod);
         let mut scales: Vec<_> = found.into_iter().filter_map(|(_, scale)| scale).collect();

@@ -1,5 +1,6 @@
 //! A list slot, kept in an order that does not depend on how it arrived.
 
+use crate::json::{Alike, Inherit, compare};
 use crate::objects::{Object, Origin};
 use crate::sort::Sort;
 use serde::{Deserialize, Deserializer};
@@ -17,10 +18,10 @@ impl<T> Default for Listing<T> {
 
 impl<'de: 'a, 'a, Spec, Status> Deserialize<'de> for Listing<Object<'a, Spec, Status>>
 where
-    Object<'a, Spec, Status>: Deserialize<'de>,
+    Object<'a, Spec, Status>: Deserialize<'de> + Inherit,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let objects = Vec::<Object<'a, Spec, Status>>::deserialize(deserializer)?;
+        let Alike(objects) = Alike::<Object<'a, Spec, Status>>::deserialize(deserializer)?;
         match objects.iter().position(|object| object.name().is_empty()) {
             Some(index) => Err(crate::json::missing(&format!("[{index}].metadata.name"))),
             None => Ok(Self(objects)),
@@ -28,12 +29,16 @@ where
     }
 }
 
+fn by_name<Spec, Status>(a: &Object<'_, Spec, Status>, b: &Object<'_, Spec, Status>) -> Ordering {
+    compare(a.namespace(), b.namespace()).then_with(|| compare(a.name(), b.name()))
+}
+
 fn by_identity<Spec, Status>(a: &Object<'_, Spec, Status>, b: &Object<'_, Spec, Status>) -> Ordering {
     fn kind<'o, Spec, Status>(object: &'o Object<'_, Spec, Status>) -> (&'o str, &'o str) {
         // The pods of a typed list carry no kind, and are the same pods.
         (if object.kind == "Pod" { "" } else { &object.kind }, object.group())
     }
-    (a.namespace(), a.name()).cmp(&(b.namespace(), b.name())).then_with(|| kind(a).cmp(&kind(b)))
+    by_name(a, b).then_with(|| kind(a).cmp(&kind(b)))
 }
 
 /// Newest first. The text settles a tie, so that the order of the input never does.
@@ -59,7 +64,7 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
 
     fn sort(&mut self) {
         // The API server lists in this order already.
-        if self.0.is_sorted_by(|a, b| (a.namespace(), a.name()) < (b.namespace(), b.name())) {
+        if self.0.is_sorted_by(|a, b| by_name(a, b).is_lt()) {
             return;
         }
         // Of two copies of an object the newer stays, so that no pod counts twice.

@@ -2,7 +2,7 @@
 
 use super::{Cluster, Need, NotFound, Slot};
 use crate::Error;
-use crate::json::{self, Text};
+use crate::json::{self, Alike, Inherit, Text};
 use crate::objects::{Object, Origin, Owner};
 use serde::Deserialize;
 
@@ -19,16 +19,16 @@ impl<'a> Supply<'_, 'a> {
     fn read<Spec, Status>(self, slot: Slot) -> Result<Vec<Object<'a, Spec, Status>>, Error>
     where
         Spec: Deserialize<'a> + Default,
-        Status: Deserialize<'a> + Default,
+        Status: Deserialize<'a> + Default + Inherit,
     {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct List<'a, T> {
+        struct List<'a, T: Inherit> {
             #[serde(borrow, default)]
             api_version: Text<'a>,
             #[serde(default)]
             kind: Text<'a>,
-            items: Option<Vec<T>>,
+            items: Option<Alike<T>>,
         }
         let mut objects: Vec<Object<'a, Spec, Status>> = Vec::new();
         let origin = |index: usize| Origin { field: slot.path(), index: index.try_into().ok() };
@@ -46,7 +46,7 @@ impl<'a> Supply<'_, 'a> {
                     // An answer that is no list must not pass for an empty one.
                     let kind =
                         list.kind.strip_suffix("List").ok_or_else(|| Error::at(slot.path(), "expected a list"))?;
-                    let (first, mut items) = (objects.len(), list.items.unwrap_or_default());
+                    let (first, mut items) = (objects.len(), list.items.map(|items| items.0).unwrap_or_default());
                     for (index, object) in (first..).zip(&mut items) {
                         object.origin = origin(index);
                         if object.kind.is_empty() && slot != Slot::Pods {
@@ -94,6 +94,13 @@ impl<'a> Cluster<'a> {
 
     pub fn supply_owner(&mut self, owner: Owner<'a>) {
         self.owners.get_or_insert_default().extend(vec![owner]);
+    }
+
+    /// Whether a list has brought the owner that `need` names.
+    pub fn has_owner_for(&self, need: &Need) -> bool {
+        let [namespace, api_version, kind, name] = [&need.namespace, &need.api_version, &need.kind, &need.name]
+            .map(|part| part.as_deref().unwrap_or_default());
+        self.known_owner(namespace, api_version, kind, name).is_some()
     }
 
     /// Records that the object which `need` names does not exist.

@@ -94,7 +94,8 @@ fn ours<'s>(ledger: &'s Ledger<'s>) -> Shortage<'s> {
 fn native<'s>(ledger: &'s DisruptionLedger<'s>, cluster: &'s Cluster<'s>) -> Option<Shortage<'s>> {
     let limit = ledger.budget.limit.as_ref().filter(|_| ledger.status.expected_pods > 0)?;
     let active = || ledger.pods.iter().copied().filter(|pod| pod.is_active());
-    let families = ledger.pods.chunk_by(|a, b| a.metadata.controller == b.metadata.controller).filter_map(<[_]>::first);
+    let families =
+        ledger.pods.chunk_by(|a, b| a.metadata.controller() == b.metadata.controller()).filter_map(<[_]>::first);
     let scale = |pod: &&'s Pod<'s>| scaled_by(pod, &Lineage::of(cluster, &pod.metadata)).ok().flatten();
     let mut scales: Vec<_> = families.filter_map(scale).collect();
     distinct(&mut scales);

@@ -23,7 +23,7 @@ pub struct Treatment {
 
 pub fn treatment(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<Treatment> {
     let mut treatment = Treatment::default();
-    let controller = pod.metadata.controller.as_ref();
+    let controller = pod.metadata.controller();
     if let Some(set) = controller.filter(|controller| controller.kind == "DaemonSet" && !pod.is_finished()) {
         // kubectl looks for it in the apps group, so it takes the pods of Kruise's DaemonSets for orphans.
         let is_known =

@@ -250,7 +250,7 @@ fn check_companion(entry: &Entry<'_>, report: &mut Report) {
 }
 
 fn check_unprotected(workload: &Workload<'_>, report: &mut Report) {
-    let is_service = workload.owner.workload_kind().has_replicas() && workload.owner.metadata.controller.is_none();
+    let is_service = workload.owner.workload_kind().has_replicas() && workload.owner.metadata.controller().is_none();
     let Some(replicas) = workload.replicas.filter(|replicas| is_service && *replicas > 0) else { return };
     let (severity, fix) = match replicas {
         1 => (Severity::Note, "run at least 2 replicas, and add a budget with maxUnavailable: 1"),

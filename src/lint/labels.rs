@@ -15,7 +15,7 @@ fn resembles_label(key: &str) -> bool {
 
 pub(super) fn check<Spec, Status>(object: &Object<'_, Spec, Status>, report: &mut Report) {
     // What a controller made only repeats the label of its template.
-    if object.metadata.controller.is_some() {
+    if object.metadata.controller().is_some() {
         return;
     }
     let mut add = |severity, map: &str, key: &str, message: String, fix: String| {

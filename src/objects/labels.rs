@@ -1,31 +1,26 @@
 //! Labels and annotations.
 
-use crate::json::Text;
+use crate::json::{Text, compare};
 use crate::quoted;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use std::fmt;
+use std::sync::Arc;
 
 /// A small map of strings. Scanning a handful of entries beats building a table for each pod.
 #[derive(Debug, Clone, Default)]
-pub struct StringMap<'a>(Vec<(Text<'a>, Text<'a>)>);
+pub struct StringMap<'a>(Arc<[(Text<'a>, Text<'a>)]>);
 
 impl<'a> StringMap<'a> {
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().rev().find(|(name, _)| *name == key).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .rev()
+            .find(|(name, _)| name.len() == key.len() && compare(name, key).is_eq())
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
-    }
-
-    pub fn set(&mut self, key: impl Into<Text<'a>>, value: impl Into<Text<'a>>) {
-        let key = key.into();
-        self.remove(&key);
-        self.0.push((key, value.into()));
-    }
-
-    pub fn remove(&mut self, key: &str) {
-        self.0.retain(|(name, _)| *name != key);
     }
 }
 
@@ -40,11 +35,11 @@ impl<'de: 'a, 'a> Deserialize<'de> for StringMap<'a> {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
-                let mut pairs = Vec::with_capacity(6);
+                let mut pairs = Vec::with_capacity(16);
                 while let Some((key, value)) = entries.next_entry::<Text<'de>, Option<Text<'de>>>()? {
                     pairs.push((key, value.unwrap_or_default()));
                 }
-                Ok(StringMap(pairs))
+                Ok(StringMap(pairs.into()))
             }
         }
         deserializer.deserialize_map(Pairs)

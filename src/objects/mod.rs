@@ -24,8 +24,9 @@ pub use standing::{DELETION_COST, Standing, short_hash};
 pub use time::{SECOND, Time};
 
 use crate::Error;
-use crate::json::{self, Raw, Spanned, Text};
+use crate::json::{self, Inherit, Raw, Shared, Spanned, Text};
 use serde::{Deserialize, Deserializer};
+use std::sync::Arc;
 
 /// An object whose `spec` and `status` are read as `Spec` and `Status`; by default they are left as text.
 #[derive(Debug, Clone, Default)]
@@ -69,11 +70,28 @@ pub struct Metadata<'a> {
     pub generation: i64,
     pub creation_timestamp: Option<Time>,
     pub deletion_timestamp: Option<Time>,
-    pub labels: StringMap<'a>,
-    pub annotations: StringMap<'a>,
-    /// Of the owner references, only the controller is ever followed.
-    #[serde(rename = "ownerReferences", deserialize_with = "controller_among")]
-    pub controller: Option<OwnerReference<'a>>,
+    pub labels: Shared<StringMap<'a>>,
+    pub annotations: Shared<StringMap<'a>>,
+    pub owner_references: Shared<Controller<'a>>,
+}
+
+impl<'a> Metadata<'a> {
+    pub fn controller(&self) -> Option<&OwnerReference<'a>> {
+        self.owner_references.0.as_deref()
+    }
+}
+
+/// Of the owner references, only the controller is ever followed.
+#[derive(Debug, Clone, Default)]
+pub struct Controller<'a>(pub Option<Arc<OwnerReference<'a>>>);
+
+impl<Spec, Status: Inherit> Inherit for Object<'_, Spec, Status> {
+    fn inherit(&mut self, previous: &Self) {
+        self.metadata.labels.inherit(&previous.metadata.labels);
+        self.metadata.annotations.inherit(&previous.metadata.annotations);
+        self.metadata.owner_references.inherit(&previous.metadata.owner_references);
+        self.status.inherit(&previous.status);
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -97,8 +115,11 @@ impl OwnerReference<'_> {
     }
 }
 
-fn controller_among<'de: 'a, 'a, D: Deserializer<'de>>(list: D) -> Result<Option<OwnerReference<'a>>, D::Error> {
-    Ok(Vec::<OwnerReference<'a>>::deserialize(list)?.into_iter().find(|reference| reference.controller))
+impl<'de: 'a, 'a> Deserialize<'de> for Controller<'a> {
+    fn deserialize<D: Deserializer<'de>>(list: D) -> Result<Self, D::Error> {
+        let references = Vec::<OwnerReference<'a>>::deserialize(list)?;
+        Ok(Self(references.into_iter().find(|reference| reference.controller).map(Arc::new)))
+    }
 }
 
 impl<'de: 'a, 'a, Spec, Status> Deserialize<'de> for Object<'a, Spec, Status>

@@ -1,7 +1,7 @@
 //! A workload of any kind, as far as its scale goes.
 
 use super::{Amount, LabelSelector, Object, StringMap, WorkloadKind};
-use crate::json::Raw;
+use crate::json::{Inherit, Raw};
 use crate::sort::Sort;
 use crate::{Error, quoted};
 use serde::Deserialize;
@@ -30,6 +30,8 @@ pub struct OwnerStatus<'a> {
     pub selector: Raw<'a>,
     pub desired_number_scheduled: Option<i32>,
 }
+
+impl Inherit for OwnerStatus<'_> {}
 
 impl<'a> Owner<'a> {
     pub fn workload_kind(&self) -> WorkloadKind {
@@ -74,7 +76,7 @@ impl<'a> Owner<'a> {
 
     pub fn template_labels(&self) -> Result<StringMap<'a>, Error> {
         let template: Object<'a> = self.spec.template.read("spec.template").map_err(|fault| self.locate(fault))?;
-        Ok(template.metadata.labels)
+        Ok(StringMap::clone(&template.metadata.labels))
     }
 
     /// Whether this is a Deployment that stops all its pods before it starts new ones.

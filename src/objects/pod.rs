@@ -1,8 +1,10 @@
 //! The part of a pod that is read for every pod.
 
 use super::{Object, Time};
-use crate::json::Text;
+use crate::Error;
+use crate::json::{Inherit, Raw, Shared, Text};
 use serde::Deserialize;
+use std::sync::Arc;
 
 pub type Pod<'a> = Object<'a, PodSpec<'a>, PodStatus<'a>>;
 
@@ -11,7 +13,8 @@ pub type Pod<'a> = Object<'a, PodSpec<'a>, PodStatus<'a>>;
 pub struct PodSpec<'a> {
     #[serde(borrow)]
     pub node_name: Text<'a>,
-    pub containers: Vec<Container<'a>>,
+    /// Containers and their statuses are left as text, since few pods need them read.
+    pub containers: Raw<'a>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -27,9 +30,15 @@ pub struct Container<'a> {
 pub struct PodStatus<'a> {
     pub phase: Phase,
     #[serde(borrow)]
-    pub conditions: Vec<Condition<'a>>,
-    pub container_statuses: Vec<ContainerStatus<'a>>,
-    pub init_container_statuses: Vec<ContainerStatus<'a>>,
+    pub conditions: Shared<Arc<[Condition<'a>]>>,
+    pub container_statuses: Raw<'a>,
+    pub init_container_statuses: Raw<'a>,
+}
+
+impl Inherit for PodStatus<'_> {
+    fn inherit(&mut self, previous: &Self) {
+        self.conditions.inherit(&previous.conditions);
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -95,12 +104,16 @@ impl<'a> Pod<'a> {
         self.condition("Ready").is_some_and(Condition::is_true)
     }
 
-    pub fn container(&self, name: &str) -> Option<&Container<'a>> {
-        self.spec.containers.iter().find(|container| container.name == name)
+    pub fn containers(&self) -> Result<Vec<Container<'a>>, Error> {
+        self.spec.containers.read("spec.containers").map_err(|fault| self.locate(fault))
     }
 
-    pub fn container_status(&self, name: &str) -> Option<&ContainerStatus<'a>> {
-        self.status.container_statuses.iter().find(|status| status.name == name)
+    pub fn container_statuses(&self) -> Result<Vec<ContainerStatus<'a>>, Error> {
+        self.status.container_statuses.read("status.containerStatuses").map_err(|fault| self.locate(fault))
+    }
+
+    pub fn init_container_statuses(&self) -> Result<Vec<ContainerStatus<'a>>, Error> {
+        self.status.init_container_statuses.read("status.initContainerStatuses").map_err(|fault| self.locate(fault))
     }
 
     /// Like [`Object::title`], for the pods of a typed list, which carry no kind.

@@ -31,7 +31,7 @@ impl Standing {
             },
             is_ready: ready.is_some(),
             ready_since: ready.and_then(|ready| ready.since()).map(Reverse),
-            restarts: Reverse(pod.status.container_statuses.iter().map(|s| s.restart_count).max().unwrap_or(0)),
+            restarts: Reverse(pod.container_statuses()?.iter().map(|s| s.restart_count).max().unwrap_or(0)),
             sidecar_restarts: Reverse(sidecar_restarts(pod)?),
             created: pod.metadata.creation_timestamp.map(Reverse),
         })
@@ -51,7 +51,7 @@ fn sidecar_restarts(pod: &Pod<'_>) -> Result<i32, Error> {
         name: String,
         restart_policy: String,
     }
-    let statuses = &pod.status.init_container_statuses;
+    let statuses = pod.init_container_statuses()?;
     if statuses.iter().all(|status| status.restart_count == 0) {
         return Ok(0);
     }

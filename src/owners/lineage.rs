@@ -32,7 +32,7 @@ impl<'a> Lineage<'a> {
     pub fn of(cluster: &'a Cluster<'a>, metadata: &'a Metadata<'a>) -> Self {
         let namespace = metadata.namespace.as_str();
         let mut owners: Vec<&Owner<'_>> = Vec::new();
-        let mut next = metadata.controller.as_ref();
+        let mut next = metadata.controller();
         let end = loop {
             // A mirror pod names its node, which is no workload.
             let Some(reference) = next.filter(|next| next.kind != "Node" || next.api_version != "v1") else {
@@ -51,7 +51,7 @@ impl<'a> Lineage<'a> {
                 break End::Cycle;
             }
             owners.push(owner);
-            next = owner.metadata.controller.as_ref();
+            next = owner.metadata.controller();
         };
         Self { namespace, owners, end }
     }

@@ -95,12 +95,19 @@ impl<'a> Population<'a> {
         let pods = cluster.pods(Some(namespace))?;
         let mut families: Vec<Family<'a>> = Vec::new();
         let mut family_of_pod = Vec::with_capacity(pods.len());
-        let mut by_controller = FxHashMap::<&Option<OwnerReference<'_>>, usize>::default();
+        let mut by_controller = FxHashMap::<Option<&OwnerReference<'_>>, usize>::default();
+        let mut previous = None;
         for (index, pod) in pods.iter().enumerate() {
-            let family = *by_controller.entry(&pod.metadata.controller).or_insert_with(|| {
-                families.push(Family { lineage: Lineage::of(cluster, &pod.metadata), pods: Vec::new() });
-                families.len() - 1
-            });
+            let (controller, address) = (pod.metadata.controller(), pod.metadata.controller().map(std::ptr::from_ref));
+            let family = match previous {
+                // Neighbours in a list share one reference, which saves hashing it.
+                Some((known, family)) if known == address => family,
+                _ => *by_controller.entry(controller).or_insert_with(|| {
+                    families.push(Family { lineage: Lineage::of(cluster, &pod.metadata), pods: Vec::new() });
+                    families.len() - 1
+                }),
+            };
+            previous = Some((address, family));
             families.get_mut(family).into_iter().for_each(|family| family.pods.push(index));
             family_of_pod.push(family);
         }

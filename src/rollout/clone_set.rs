@@ -205,7 +205,7 @@ impl<'a> CloneSet<'a> {
     }
 
     pub(super) fn controls(&self, object: &Metadata<'_>) -> bool {
-        object.controller.as_ref().is_some_and(|controller| {
+        object.controller().is_some_and(|controller| {
             let is_same = controller.uid == self.metadata.uid || self.metadata.uid.is_empty();
             is_same && controller.name == self.metadata.name && controller.workload_kind() == WorkloadKind::CloneSet
         })

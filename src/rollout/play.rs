@@ -38,10 +38,15 @@ pub enum Outcome {
 fn healthy_pod<'a>(clone_set: &Owner<'a>, template: &Metadata<'a>) -> Pod<'a> {
     let Metadata { name, uid, namespace, .. } = clone_set.metadata.clone();
     let (api_version, kind) = (clone_set.api_version.clone(), clone_set.kind.clone());
-    let controller = Some(OwnerReference { api_version, kind, name, uid, controller: true });
+    let controller = OwnerReference { api_version, kind, name, uid, controller: true };
+    let owner_references = crate::objects::Controller(Some(controller.into())).into();
     let ready = Condition { kind: "Ready".into(), status: "True".into(), ..Condition::default() };
-    let status = PodStatus { phase: Phase::Running, conditions: vec![ready], ..PodStatus::default() };
-    Pod { metadata: Metadata { namespace, controller, ..template.clone() }, status, text: "{}", ..Pod::default() }
+    let status = PodStatus {
+        phase: Phase::Running,
+        conditions: std::sync::Arc::<[_]>::from([ready]).into(),
+        ..PodStatus::default()
+    };
+    Pod { metadata: Metadata { namespace, owner_references, ..template.clone() }, status, text: "{}", ..Pod::default() }
 }
 
 pub(super) fn play(

@@ -107,7 +107,7 @@ impl<'a> Replica<'a> {
             is_marked: pod.label(SPECIFIED_DELETE).is_some(),
             is_in_pods_to_delete: set.pods_to_delete.binary_search_by(|name| name.as_str().cmp(pod.name())).is_ok(),
             is_in_grace_period: grace.is_some_and(|grace| !grace.is_empty()),
-            is_mid_update: state == State::Updating && is_updating_in_place(pod),
+            is_mid_update: state == State::Updating && is_updating_in_place(pod)?,
             pre_delete,
             in_place_update,
             pre_normal,

@@ -17,8 +17,7 @@ const MOST_CHANGES: i64 = 1000;
 fn is_controlled_by(metadata: &crate::objects::Metadata<'_>, owner: &Owner<'_>) -> bool {
     metadata.namespace == owner.metadata.namespace
         && metadata
-            .controller
-            .as_ref()
+            .controller()
             .is_some_and(|controller| controller.name == owner.metadata.name && controller.kind == owner.kind)
 }
 
@@ -30,7 +29,7 @@ impl<'a> World<'a> {
 
     pub(super) fn remove_and_replace(&mut self, pod: &Pod<'a>, by_eviction: bool) -> Lookup<()> {
         let is_gone = self.remove(pod, by_eviction)?;
-        let controller = pod.metadata.controller.as_ref().filter(|_| is_gone);
+        let controller = pod.metadata.controller().filter(|_| is_gone);
         match controller
             .and_then(|c| self.cluster.known_owner(pod.namespace(), &c.api_version, &c.kind, &c.name))
             .cloned()
@@ -77,7 +76,7 @@ impl<'a> World<'a> {
         let owners = self.cluster.workloads(None)?;
         let pods = self.cluster.pods(None)?.iter().filter(|pod| pod.is_active()).map(|pod| (&pod.metadata, true));
         for (metadata, is_pod) in pods.chain(owners.iter().map(|owner| (&owner.metadata, false))) {
-            let Some(controller) = &metadata.controller else { continue };
+            let Some(controller) = &metadata.controller() else { continue };
             let (pods, has_workloads) =
                 below.entry([&metadata.namespace, &controller.kind, &controller.name]).or_default();
             (*pods, *has_workloads) = (*pods + i64::from(is_pod), *has_workloads || !is_pod);

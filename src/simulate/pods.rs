@@ -114,7 +114,7 @@ impl<'a> World<'a> {
         for other in self.cluster.pods(None)? {
             let (siblings, all) = load.entry(&other.spec.node_name).or_default();
             (*siblings, *all) =
-                (*siblings + usize::from(other.metadata.controller == pod.metadata.controller), *all + 1);
+                (*siblings + usize::from(other.metadata.controller() == pod.metadata.controller()), *all + 1);
         }
         let nodes = self.cluster.nodes()?.all();
         let best = nodes.iter().filter(|node| own.accepts(node)).min_by_key(|node| load.get(node.name()).copied());
@@ -140,9 +140,8 @@ impl<'a> World<'a> {
                 continue;
             }
             let Some(pod) = self.pod(pod.namespace(), pod.name()) else { continue };
-            let statuses = pod
-                .spec
-                .containers
+            let containers = pod.containers()?;
+            let statuses = containers
                 .iter()
                 .map(|c| json!({"name": *c.name, "image": *c.image, "imageID": *c.image, "ready": true}));
             let conditions = [self.condition("PodScheduled", true), self.condition("Ready", true)];

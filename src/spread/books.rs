@@ -97,15 +97,21 @@ fn seat<'p>(
     let mut seats = Vec::with_capacity(members.len());
     let mut strays = Vec::new();
     let mut taken = rustc_hash::FxHashMap::<(&str, Option<usize>), i64>::default();
+    let (mut previous, mut placement) = (None, None);
     for member in members.into_iter().filter(|member| selector.matches(&member.pod.metadata.labels)) {
-        let placement = Placement::of(member.pod).filter(|placement| placement.name == spread.object.name());
+        // Pods that were read together share this text, which saves reading it again.
+        let text = member.pod.annotation(Placement::ANNOTATION).map(std::ptr::from_ref);
+        if text != previous {
+            (previous, placement) =
+                (text, Placement::of(member.pod).filter(|placed| placed.name == spread.object.name()));
+        }
         if placement.is_none() && !member.pod.spec.node_name.is_empty() {
             strays.push(seats.len());
         }
         let subset = placement.as_ref().and_then(|placement| spread.subset_index(&placement.subset));
         let revision = revision_of(member.pod, settings);
         *taken.entry((revision, subset)).or_default() += 1;
-        let reserved_as = placement.map(|placement| placement.uid).unwrap_or_default();
+        let reserved_as = placement.as_ref().map(|placement| placement.uid.clone()).unwrap_or_default();
         seats.push(Seat { member, revision, subset, is_adopted: false, is_stuck: false, reserved_as });
     }
     if !strays.is_empty() {

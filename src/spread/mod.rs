@@ -15,6 +15,6 @@ pub use books::Books;
 pub use costs::pod_effects;
 pub use place::place;
 pub use release::release;
-pub use spec::{Placement, Spread};
+pub use spec::{Placement, Spread, follows_scale};
 pub use status::SpreadStatus;
 pub use validate::{faults, judge_write};

@@ -4,6 +4,7 @@
 //! second as a duplicate and the controller tries again, so the names do the reserving.
 
 use crate::hash;
+use crate::json::compare;
 use crate::objects::{Pod, WorkloadKind};
 
 /// The API server cuts `generateName` to this length too.
@@ -13,7 +14,7 @@ const MOST_CANDIDATES: usize = 1000;
 
 /// Whether we may choose the pod's name. A Job's finished pods would hold theirs, and so their places, for good.
 pub(super) fn is_nameable(pod: &Pod<'_>) -> bool {
-    let is_job = pod.metadata.controller.as_ref().is_some_and(|owner| owner.workload_kind() == WorkloadKind::Job);
+    let is_job = pod.metadata.controller().is_some_and(|owner| owner.workload_kind() == WorkloadKind::Job);
     pod.name().is_empty() && !pod.metadata.generate_name.is_empty() && !is_job
 }
 
@@ -27,10 +28,10 @@ pub(super) fn claim(
     request: &str,
 ) -> Option<String> {
     let prefix: String = pod.metadata.generate_name.chars().take(LONGEST_PREFIX).collect();
-    let owner = pod.metadata.controller.as_ref().map_or("", |controller| &controller.uid);
+    let owner = pod.metadata.controller().map_or("", |controller| &controller.uid);
     let places = (0..cap).map(|place| {
-        let name = format!("{prefix}{}", hash::suffix(&[owner, subset, &place.to_string()]));
-        let holder = pods.binary_search_by(|pod| pod.name().cmp(&name)).ok().and_then(|index| pods.get(index));
+        let name = [&prefix, hash::suffix(&[owner, subset, &place.to_string()]).as_str()].concat();
+        let holder = pods.binary_search_by(|pod| compare(pod.name(), &name)).ok().and_then(|index| pods.get(index));
         (name, holder)
     });
     // Held names are dropped only after the cut. Skipping past them would let two requests disagree on the places.

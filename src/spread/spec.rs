@@ -207,11 +207,15 @@ impl<'a> Spread<'a> {
         self.object.status.read("status").map_err(|fault| self.object.locate(fault))
     }
 
+    pub fn has_percentages(&self) -> bool {
+        self.subsets.iter().filter_map(|subset| subset.max_replicas.as_ref()).any(|cap| cap.percent().is_some())
+    }
+
     /// Each subset's cap in pods. The target is asked for only if a cap is a percentage.
     pub fn caps(&self, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Vec<Option<i64>>> {
         let caps = || self.subsets.iter().map(|subset| subset.max_replicas.as_ref());
         let mut replicas = 0;
-        if caps().flatten().any(|cap| cap.percent().is_some())
+        if self.has_percentages()
             && let Some(target) = cluster.owner(self.object.namespace(), &self.aim.target_ref)?
         {
             replicas = self.replicas_of(target, settings)?;
@@ -240,6 +244,11 @@ impl<'a> Spread<'a> {
     }
 }
 
+/// Whether where the spread puts a pod depends on its target's scale.
+pub fn follows_scale(object: &Object<'_>) -> bool {
+    Spread::unchecked(object).is_ok_and(|spread| spread.has_percentages())
+}
+
 fn number_at(target: &Owner<'_>, path: &str) -> Result<Option<i64>, Error> {
     let whole: Value = target.view()?;
     let found =
@@ -256,7 +265,7 @@ pub(super) fn subset_path(index: usize) -> String {
 
 /// The revision whose places the pod counts against.
 pub(super) fn revision_of<'p>(pod: &'p Pod<'_>, settings: &Settings) -> &'p str {
-    let is_versioned = match pod.metadata.controller.as_ref().map(|controller| controller.workload_kind()) {
+    let is_versioned = match pod.metadata.controller().map(|controller| controller.workload_kind()) {
         Some(WorkloadKind::ReplicaSet | WorkloadKind::Deployment) => true,
         Some(WorkloadKind::CloneSet) => settings.clone_set_revisions,
         _ => false,

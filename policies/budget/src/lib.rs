@@ -24,7 +24,11 @@ impl Policy for Budgets {
         ],
         rare: &["spec.containers.env"],
         needs_rare: |cluster| {
-            cluster.pods(None).unwrap_or_default().iter().any(|pod| !budget::outdated_sidecars(pod).is_empty())
+            cluster
+                .pods(None)
+                .unwrap_or_default()
+                .iter()
+                .any(|pod| budget::outdated_sidecars(pod).is_ok_and(|names| !names.is_empty()))
         },
     };
 

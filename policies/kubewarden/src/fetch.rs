@@ -2,12 +2,9 @@
 
 use crate::host::{Failure, Found, Query};
 use elsa::FrozenVec;
-use podballast::Error;
 use podballast::cluster::{Cluster, Need, Resource, Slot, Supply};
-use podballast::objects::Object;
-
-/// Past this many owners of one kind, one list is cheaper than a GET for each.
-const MOST_GETS: usize = 8;
+use podballast::objects::{Object, WorkloadKind};
+use podballast::{Error, json};
 
 /// The fields of pods that a policy lists. The host's time grows with them.
 #[derive(Clone, Copy)]
@@ -19,10 +16,12 @@ pub struct PodFields {
 }
 
 pub struct Fetcher<'a> {
-    pub fetched: &'a FrozenVec<String>,
+    pub fetched: &'a FrozenVec<Vec<u8>>,
     pub cluster: Cluster<'a>,
     pub pod_fields: PodFields,
     pub inline: Vec<Object<'a>>,
+    /// The kinds of owner that have been listed.
+    pub listed: Vec<&'static Resource>,
 }
 
 fn mask(slot: Slot) -> &'static [&'static str] {
@@ -44,11 +43,11 @@ fn mask(slot: Slot) -> &'static [&'static str] {
 
 impl Fetcher<'_> {
     /// Meets the needs of the first slot alone. Its answer often makes the dearer ones unnecessary.
-    pub fn meet_first(&mut self, needs: &[Need]) -> Result<(), Failure> {
+    pub fn meet_first(&mut self, needs: &[Need], fresh_owners: bool) -> Result<(), Failure> {
         let Some(first) = needs.first() else { return Ok(()) };
         let (slot, namespace) = (first.slot, first.namespace.as_deref());
         if first.name.is_some() {
-            return self.get_all(&needs.iter().filter(|need| need.slot == slot).collect::<Vec<_>>());
+            return self.get_all(&needs.iter().filter(|need| need.slot == slot).collect::<Vec<_>>(), fresh_owners);
         }
         self.cluster.supply(slot, Supply::Each(&[]))?;
         if let Some((api_version, kind)) = first.api_version.as_deref().zip(first.kind.as_deref()) {
@@ -57,8 +56,9 @@ impl Fetcher<'_> {
             return self.list(slot, &[api_version], kind, None, &[])?.then_some(()).ok_or_else(|| unserved().into());
         }
         let fields = if slot == Slot::Pods { self.pod_fields.usual } else { mask(slot) };
-        for Resource { api_versions, kind, .. } in Resource::listed_for(slot) {
-            self.list(slot, api_versions, kind, namespace, fields)?;
+        for resource in Resource::listed_for(slot) {
+            self.list(slot, resource.api_versions, resource.kind, namespace, fields)?;
+            self.listed.push(resource);
         }
         if matches!(slot, Slot::Budgets | Slot::Spreads) {
             self.cluster.supply_objects(slot, std::mem::take(&mut self.inline));
@@ -88,9 +88,9 @@ impl Fetcher<'_> {
     ) -> Result<bool, Failure> {
         for api_version in versions {
             let field_masks = Some([&["apiVersion", "kind", "metadata"], fields].concat());
-            let query = Query { api_version, kind, namespace, name: None, disable_cache: None, field_masks };
+            let query = Query { api_version, kind, namespace, field_masks, ..Query::default() };
             if let Found::Text(text) = query.send()? {
-                self.cluster.supply(slot, Supply::Pages(&[self.fetched.push_get(text)]))?;
+                self.cluster.supply(slot, Supply::Pages(&[json::utf8(self.fetched.push_get(text))?]))?;
                 return Ok(true);
             }
         }
@@ -101,35 +101,55 @@ impl Fetcher<'_> {
         Err(Failure::Api { resource: kind.into(), cause: "the API server does not serve it".into() })
     }
 
-    fn get_all(&mut self, needs: &[&Need]) -> Result<(), Failure> {
-        for needs in needs.chunk_by(|a, b| (&a.api_version, &a.kind) == (&b.api_version, &b.kind)) {
-            let Some(Need { slot, namespace, api_version: Some(api_version), kind: Some(kind), .. }) = needs.first()
-            else {
-                continue;
-            };
-            // A reference may name a version that is not served, and must match all the same.
-            let named = [api_version.as_str()];
-            let versions = Resource::of(api_version, kind).map_or(&named[..], |resource| resource.api_versions);
-            let namespace = namespace.as_deref();
-            if needs.len() > MOST_GETS && Resource::of(api_version, kind).is_some() {
-                self.list(*slot, versions, kind, namespace, mask(*slot))?;
+    /// The host keeps lists in memory, so a workload is looked for there first. Old ReplicaSets and Jobs make theirs long.
+    fn get_all(&mut self, needs: &[&Need], fresh_owners: bool) -> Result<(), Failure> {
+        for need in needs {
+            let Some((api_version, kind)) = need.api_version.as_deref().zip(need.kind.as_deref()) else { continue };
+            let resource = Resource::of(api_version, kind);
+            let workload = WorkloadKind::of(api_version, kind);
+            let is_short = !fresh_owners
+                && (workload.is_listed() || (workload == WorkloadKind::ReplicaSet && self.has_few_workloads(need)?));
+            if need.slot == Slot::Owners && (is_short || needs.len() > Need::MOST_GETS) {
+                self.list_owners(resource, need)?;
             }
-            for need in needs {
-                let name = need.name.as_deref().unwrap_or_default();
-                if self.cluster.known_owner(namespace.unwrap_or_default(), api_version, kind, name).is_none() {
-                    self.get(need, versions, kind)?;
-                }
+            if !self.cluster.has_owner_for(need) {
+                // A reference may name a version that is not served, and must match all the same.
+                self.get(need, resource.map_or(&[api_version], |resource| resource.api_versions), kind)?;
             }
         }
         Ok(())
     }
 
+    fn list_owners(&mut self, resource: Option<&'static Resource>, need: &Need) -> Result<(), Failure> {
+        if let Some(resource) = resource.filter(|resource| !self.listed.contains(resource)) {
+            self.list(
+                Slot::Owners,
+                resource.api_versions,
+                resource.kind,
+                need.namespace.as_deref(),
+                mask(Slot::Owners),
+            )?;
+            self.listed.push(resource);
+        }
+        Ok(())
+    }
+
+    /// A namespace with few Deployments has few ReplicaSets.
+    fn has_few_workloads(&mut self, need: &Need) -> Result<bool, Failure> {
+        self.list_owners(Resource::of("apps/v1", "Deployment"), need)?;
+        Ok(self.cluster.workloads(None).unwrap_or_default().len() <= Need::MOST_GETS)
+    }
+
     fn get(&mut self, need: &Need, versions: &[&str], kind: &str) -> Result<(), Failure> {
         let (namespace, name) = (need.namespace.as_deref(), need.name.as_deref());
         for api_version in versions {
-            match (Query { api_version, kind, namespace, name, disable_cache: Some(true), field_masks: None }).send()? {
+            match (Query { api_version, kind, namespace, name, disable_cache: Some(true), ..Query::default() })
+                .send()?
+            {
                 Found::Text(text) => {
-                    return Ok(self.cluster.supply(need.slot, Supply::Each(&[self.fetched.push_get(text)]))?);
+                    return Ok(self
+                        .cluster
+                        .supply(need.slot, Supply::Each(&[json::utf8(self.fetched.push_get(text))?]))?);
                 }
                 Found::NoObject => break,
                 Found::NoResource if api_version.contains('.') => {}

@@ -47,14 +47,14 @@ impl fmt::Display for Failure {
 }
 
 pub enum Found {
-    Text(String),
+    Text(Vec<u8>),
     NoObject,
     /// This version of the kind is not served.
     NoResource,
 }
 
 /// A get if it has a `name`, and otherwise a list. Each distinct list starts a watch that is never stopped.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Query<'q> {
     pub api_version: &'q str,
     pub kind: &'q str,
@@ -76,7 +76,7 @@ impl Query<'_> {
             (None, None) => "list_resources_all",
         };
         let answer = wapc_guest::host_call("kubewarden", "kubernetes", operation, json::write(self).as_bytes());
-        let cause = match answer.and_then(|bytes| Ok(String::from_utf8(bytes)?)) {
+        let cause = match answer {
             Ok(text) => return Ok(Found::Text(text)),
             // A backtrace may follow the first line.
             Err(cause) => cause.to_string().lines().next().unwrap_or_default().to_owned(),

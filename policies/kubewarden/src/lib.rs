@@ -34,6 +34,11 @@ pub trait Policy {
 
     fn judge(admission: &Admission<'_>) -> Lookup<Decision>;
 
+    /// Whether owners must be read whole and uncached. Otherwise they come from lists, which may lag as pods do.
+    fn needs_fresh_owners(_admission: &Admission<'_>) -> bool {
+        false
+    }
+
     /// What is wrong with an object in the settings.
     fn faults(_inline: &Object<'_>, _settings: &Settings) -> Vec<Error> {
         Vec::new()
@@ -121,7 +126,13 @@ fn validate<P: Policy>(payload: &[u8]) -> Reply {
 fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Result<Decision, Failure> {
     let (settings, inline) = settings.split::<P>();
     let fetched = elsa::FrozenVec::new();
-    let mut fetcher = Fetcher { fetched: &fetched, cluster: Cluster::default(), pod_fields: P::POD_FIELDS, inline };
+    let mut fetcher = Fetcher {
+        fetched: &fetched,
+        cluster: Cluster::default(),
+        pod_fields: P::POD_FIELDS,
+        inline,
+        listed: Vec::new(),
+    };
     let mut previous = Vec::new();
     loop {
         // Turns go by the time of the decision, not of the first fetch.
@@ -134,7 +145,9 @@ fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Res
                 return Err(Error::new(format!("the host answered with something other than {lacking}")).into());
             }
             Err(Halt::Needs(needs)) => {
-                fetcher.meet_first(&needs)?;
+                let is_fresh =
+                    P::needs_fresh_owners(&Admission { request, cluster: &fetcher.cluster, settings: &settings });
+                fetcher.meet_first(&needs, is_fresh)?;
                 previous = needs;
             }
         }

@@ -27,6 +27,11 @@ impl Policy for Spreads {
         admission.by_spreads()
     }
 
+    /// Controllers make pods as soon as they are scaled, and a spread's patches are checked against whole templates.
+    fn needs_fresh_owners(Admission { request, cluster, .. }: &Admission<'_>) -> bool {
+        !request.is_pod_creation() || cluster.spreads(None).unwrap_or_default().iter().any(spread::follows_scale)
+    }
+
     fn faults(inline: &Object<'_>, settings: &Settings) -> Vec<Error> {
         match spread::faults(inline, &Cluster::default(), settings) {
             Ok(faults) => faults,
