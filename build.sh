@@ -12,6 +12,7 @@ usage: ./build.sh [COMMAND]
   test         build everything, and run the tests
   lint         rustfmt, clippy, ESLint, tsc and actionlint
   bench        measure the module, the package and the command line
+  fuzz TARGET [SECONDS]    fuzz call, manifests or patch; 900 s by default
   serve        build the playground, and serve it on loopback
   module | policies | cli | npm | playground    build one artifact
 TEXT
@@ -97,6 +98,18 @@ run_tests() {
   node --import tsx --test --test-concurrency=1 tests/*.test.js tests/*/*.test.js
 }
 
+# The code is safe Rust, so no sanitizer is needed, and with it no nightly compiler.
+run_fuzzer() {
+  use_rust
+  use_node
+  use_cargo_fuzz
+  local corpus=target/corpus/${1:?name a target: call, manifests or patch}
+  node_modules/.bin/tsx fuzz/seed.ts "$1" "$corpus"
+  CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_STRIP=false \
+    cargo fuzz run --sanitizer none --codegen-units 4 --target-dir target/fuzz "$1" "$corpus" -- \
+    -max_total_time="${2:-900}" -max_len=16384 -timeout=20
+}
+
 run_lint() {
   use_rust
   use_node
@@ -118,6 +131,7 @@ case ${1:-all} in
   demo) build_module; use_node; node_modules/.bin/tsx examples/hosts/demo.ts ;;
   test) run_tests ;;
   lint) run_lint ;;
+  fuzz) run_fuzzer "${@:2}" ;;
   bench) build_all; use_kubernetes; node_modules/.bin/tsx bench/main.ts "${@:2}" ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;

@@ -74,7 +74,14 @@ use_wasm_bindgen() {
     fail "wasm-bindgen-cli did not build"
 }
 
+use_cargo_fuzz() {
+  PATH=$cache/cargo-fuzz/bin:$PATH
+  has cargo-fuzz || bounded 1800 cargo install --quiet --locked --debug --root "$cache/cargo-fuzz" cargo-fuzz ||
+    fail "cargo-fuzz did not build"
+}
+
 use_kubernetes() {
+  use_conda helm kubernetes-helm || say "the tests of the chart will be skipped: install helm, or micromamba"
   use_conda kube-apiserver kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd ||
     say "the tests that need a control plane will be skipped: install micromamba to run them"
 }
