@@ -26,7 +26,7 @@ function callsOn(objects: Json[]): string[] {
 }
 
 const patchesOf = ({ input }: Json): string[] =>
-  (input?.context?.spreads?.[0]?.spec?.subsets ?? [])
+  [input?.context?.spreads?.[0]?.spec?.subsets].flat()
     .filter((subset: Json) => subset?.patch && input.request?.object)
     .map(({ patch }: Json) => JSON.stringify([input.request.object, patch]));
 

@@ -1,7 +1,8 @@
 //! The writes that a host must make.
 
+use crate::Error;
 use crate::budget::BudgetStatus;
-use crate::objects::{Object, Pod};
+use crate::objects::{Object, Pod, Time};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -22,6 +23,13 @@ pub enum Effect {
     Delete { target: Target },
 }
 
+impl Effect {
+    pub fn target(&self) -> &Target {
+        let (Self::SetStatus { target, .. } | Self::Annotate { target, .. } | Self::Delete { target }) = self;
+        target
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged)]
@@ -29,6 +37,19 @@ pub enum Status {
     Budget(BudgetStatus),
     Disruption(crate::budget::native::DisruptionStatus),
     Spread(crate::spread::SpreadStatus),
+}
+
+impl Status {
+    /// Puts back the unexpired reservations of `stored` that a fresh list of pods has ended. A replica whose cache
+    /// lags behind that list would otherwise see neither the reservation nor its outcome, and free it again.
+    pub fn keep_reservations(&mut self, stored: &Object<'_>, now: Time) -> Result<(), Error> {
+        match self {
+            Self::Budget(status) => status.keep_reservations(stored.status.read("status")?, now),
+            Self::Spread(status) => status.keep_reservations(stored.status.read("status")?, now),
+            Self::Disruption(_) => {}
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]

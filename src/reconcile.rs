@@ -46,9 +46,7 @@ pub fn reconcile(ReconcileInput { context, settings }: ReconcileInput<'_>) -> Lo
 }
 
 pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Reconciliation> {
-    let budgets = if settings.applies(Rule::Budget) { cluster.budgets(None) } else { Ok(&[][..]) };
-    let spreads = if settings.applies(Rule::Spread) { cluster.spreads(None) } else { Ok(&[][..]) };
-    let (budgets, spreads) = both(budgets, spreads)?;
+    let (budgets, spreads) = subjects(cluster, None, settings)?;
     let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
     namespaces.arrange();
     namespaces.dedup();
@@ -80,6 +78,35 @@ pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<R
         result.effects.clear();
     }
     Ok(result)
+}
+
+/// Each budget and spread of a namespace on its own, so that a fault in one stops no other.
+pub fn reconcile_apart<'a>(
+    cluster: &'a Cluster<'a>,
+    namespace: &'a str,
+    settings: &Settings,
+) -> Lookup<Vec<(&'a Object<'a>, Lookup<Reconciliation>)>> {
+    let (budgets, spreads) = subjects(cluster, Some(namespace), settings)?;
+    let population = Population::of(cluster, namespace)?;
+    let alone = |add: &dyn Fn(&mut Reconciliation) -> Lookup<()>| {
+        let mut result = Reconciliation::default();
+        add(&mut result).map(|()| result)
+    };
+    let budgets = budgets.iter().filter(|budget| !is_native(budget));
+    let budgets = budgets.map(|budget| (budget, alone(&|result| result.add_budget(budget, &population))));
+    let spreads = spreads.iter().filter(|spread| !spread.is_terminating());
+    let spreads = spreads.map(|spread| (spread, alone(&|result| result.add_spread(spread, &population, settings))));
+    Ok(budgets.chain(spreads).collect())
+}
+
+fn subjects<'a>(
+    cluster: &'a Cluster<'a>,
+    namespace: Option<&str>,
+    settings: &Settings,
+) -> Lookup<(&'a [Object<'a>], &'a [Object<'a>])> {
+    let budgets = if settings.applies(Rule::Budget) { cluster.budgets(namespace) } else { Ok(&[][..]) };
+    let spreads = if settings.applies(Rule::Spread) { cluster.spreads(namespace) } else { Ok(&[][..]) };
+    both(budgets, spreads)
 }
 
 impl Reconciliation {

@@ -17,6 +17,8 @@ pub struct Settings {
     pub custom_workloads: Vec<CustomWorkload>,
     /// Count a CloneSet's places per revision.
     pub clone_set_revisions: bool,
+    /// A placement also sets the pod's deletion cost, which saves `reconcile` a write. Always so under `readOnly`.
+    pub cost_on_create: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -2,7 +2,7 @@
 
 use crate::args::{Args, Command, Format, Purpose, Removal};
 use crate::session::{Session, Source};
-use crate::{files, print, render, sarif};
+use crate::{files, print, render, sarif, serve};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::CommandFactory;
 use podballast::admit::Admission;
@@ -29,6 +29,12 @@ pub fn run(args: &Args) -> Result<bool> {
             clap_complete::generate(*shell, &mut Args::command(), "podballast", &mut script);
             return print::raw(&String::from_utf8(script)?).map(|()| true);
         }
+        Command::Crds => {
+            let list = json!({"apiVersion": "v1", "kind": "List", "items": podballast::schema::definitions()});
+            return print::raw(&format!("{list:#}\n")).map(|()| true);
+        }
+        Command::Serve(options) => return serve::run(args, options, settings(args)?).map(|()| true),
+        Command::RemoveWebhooks => return serve::remove_webhooks(args).map(|()| true),
         Command::Admit { review } => ensure!(
             review != "-" || args.files.iter().all(|file| file != "-"),
             "the review and -f cannot both be standard input"
@@ -36,10 +42,7 @@ pub fn run(args: &Args) -> Result<bool> {
         _ => {}
     }
     ensure!(args.output != Format::Sarif || matches!(args.command, Command::Lint), "only lint writes SARIF");
-    let settings = match &args.settings {
-        Some(path) => json::read(files::file(path)?.only_document()?).with_context(|| path.display().to_string())?,
-        None => Settings::default(),
-    };
+    let settings = settings(args)?;
     // A node's pods and a review's subject are in any namespace.
     let is_narrowed = !matches!(args.command, Command::Drain { .. } | Command::Admit { .. });
     let source = Source::open(args, is_narrowed)?;
@@ -54,11 +57,20 @@ pub fn run(args: &Args) -> Result<bool> {
         Command::Order { purpose, clone_set } => run.order(*purpose, clone_set.as_deref()),
         Command::Rollout { clone_set, play } => run.rollout(clone_set, *play),
         Command::Admit { review } => run.admit(review),
-        Command::Call { .. } | Command::Completion { .. } => Ok(true),
+        Command::Call { .. }
+        | Command::Completion { .. }
+        | Command::Crds
+        | Command::Serve(_)
+        | Command::RemoveWebhooks => Ok(true),
     };
     // Freeing a large snapshot piece by piece would only delay the exit.
     std::mem::forget(run);
     outcome
+}
+
+fn settings(args: &Args) -> Result<Settings> {
+    let Some(path) = &args.settings else { return Ok(Settings::default()) };
+    json::read(files::file(path)?.only_document()?).with_context(|| path.display().to_string())
 }
 
 fn call(operation: &str) -> Result<bool> {
@@ -144,9 +156,8 @@ impl<'a> Run<'a> {
                 .collect()
         })?;
         // With the pods at hand, no stored status is trusted.
-        let is_listed =
-            self.session.resolve(|cluster| Ok(cluster.pods(Some(&namespace))?.iter().any(|pod| pod.name() == name)))?;
-        let found = self.session.cluster.pod_named(&namespace, &name, false).ok().flatten().filter(|_| is_listed);
+        self.session.resolve(|cluster| cluster.pods(Some(&namespace)).map(drop))?;
+        let found = self.session.cluster.pods.as_ref().and_then(|pods| pods.named(&namespace, &name).first());
         let pod: Value = found.ok_or_else(|| anyhow!("there is no pod {namespace}/{name}"))?.view()?;
         let (operation, sub_resource) = if verb == Removal::Evict { ("CREATE", "eviction") } else { ("DELETE", "") };
         let request = json!({

@@ -1,5 +1,6 @@
-//! The `podballast` command. It only reads: from files, or from a cluster.
+//! The `podballast` command. Only `serve` and `remove-webhooks` write to a cluster.
 
+mod api;
 mod args;
 mod commands;
 mod files;
@@ -7,6 +8,7 @@ mod live;
 mod print;
 mod render;
 mod sarif;
+mod serve;
 mod session;
 
 use clap::Parser;

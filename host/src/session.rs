@@ -9,6 +9,10 @@ use podballast::objects::{Object, Origin, Time, group_of};
 use podballast_manifests::{Bundle, Scope};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub fn now() -> Time {
+    Time(SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64))
+}
+
 pub enum Source {
     Files(Bundle),
     Live(Box<Live>),
@@ -36,10 +40,9 @@ impl<'a> Session<'a> {
     pub fn new(source: &'a Source, args: &Args, is_narrowed: bool) -> Result<Self> {
         let (mut cluster, default) = match source {
             Source::Files(bundle) => (bundle.cluster()?, None),
-            Source::Live(live) => (Cluster::default(), Some(live.default_namespace.clone())),
+            Source::Live(live) => (Cluster::default(), Some(live.api.default_namespace().into())),
         };
-        cluster.now =
-            Some(args.now.unwrap_or(Time(SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis().try_into()?)));
+        cluster.now = Some(args.now.unwrap_or_else(now));
         let namespace = args.namespace.clone().or(default).filter(|_| is_narrowed && !args.all_namespaces);
         Ok(Self { source, cluster, namespace })
     }
@@ -53,7 +56,7 @@ impl<'a> Session<'a> {
                     bail!(bundle.explain(&error).map_or(error.to_string(), |p| p.to_string()))
                 }
                 (Err(Halt::Error(error)), Source::Live(_)) => {
-                    bail!(self.name_culprit(&error).unwrap_or(error.to_string()))
+                    bail!(name_culprit(&self.cluster, &error).unwrap_or(error.to_string()))
                 }
                 (Err(Halt::Needs(needs)), _) if needs == previous => {
                     let lacking = some_of(needs.iter().map(ToString::to_string));
@@ -98,33 +101,6 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// A position in a list that the user never saw says nothing, so the object is named in its place.
-    fn name_culprit(&self, error: &podballast::Error) -> Option<String> {
-        fn find<Spec, Status>(
-            objects: Lookup<&[Object<'_, Spec, Status>]>,
-            error: &podballast::Error,
-        ) -> Vec<(String, String)> {
-            let within = |object: &Object<'_, Spec, Status>| {
-                Some((object.title(), error.path.strip_prefix(&object.origin.path())?.to_owned()))
-            };
-            objects.unwrap_or_default().iter().filter_map(within).collect()
-        }
-        let cluster = &self.cluster;
-        let found = [
-            find(cluster.budgets(None), error),
-            find(cluster.spreads(None), error),
-            find(cluster.workloads(None), error),
-            find(cluster.pods(None), error),
-        ]
-        .concat();
-        let field = found.first()?.1.trim_start_matches('.');
-        Some(format!(
-            "{}: {field}: {}",
-            found.iter().map(|(title, _)| title.trim()).collect::<Vec<_>>().join(" or "),
-            error.message
-        ))
-    }
-
     /// The namespace and name that `NAME`, `KIND/NAME` or `NAMESPACE/NAME` stands for. `namespaces` says where the
     /// files have that name.
     pub fn qualify(
@@ -152,4 +128,30 @@ impl<'a> Session<'a> {
 fn kinds_of(needs: &[Need]) -> String {
     let kinds: std::collections::BTreeSet<_> = needs.iter().filter_map(|need| need.kind.as_ref()).collect();
     some_of(kinds.into_iter().map(|kind| format!("the {kind} objects")))
+}
+
+/// A position in a list that the user never saw says nothing, so the object is named in its place.
+pub fn name_culprit(cluster: &Cluster<'_>, error: &podballast::Error) -> Option<String> {
+    fn find<Spec, Status>(
+        objects: Lookup<&[Object<'_, Spec, Status>]>,
+        error: &podballast::Error,
+    ) -> Vec<(String, String)> {
+        let within = |object: &Object<'_, Spec, Status>| {
+            Some((object.title(), error.path.strip_prefix(&object.origin.path())?.to_owned()))
+        };
+        objects.unwrap_or_default().iter().filter_map(within).collect()
+    }
+    let found = [
+        find(cluster.budgets(None), error),
+        find(cluster.spreads(None), error),
+        find(cluster.workloads(None), error),
+        find(cluster.pods(None), error),
+    ]
+    .concat();
+    let field = found.first()?.1.trim_start_matches('.');
+    Some(format!(
+        "{}: {field}: {}",
+        found.iter().map(|(title, _)| title.trim()).collect::<Vec<_>>().join(" or "),
+        error.message
+    ))
 }

@@ -16,7 +16,7 @@ pub trait Inherit {
 }
 
 /// A list in which an item takes a [`Shared`] field from the item before it, if their text is the same.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Alike<T>(pub Vec<T>);
 
 impl<'de, T: Deserialize<'de> + Inherit> Deserialize<'de> for Alike<T> {

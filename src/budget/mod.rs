@@ -16,6 +16,6 @@ pub use availability::{Unavailable, is_updating_in_place, outdated_sidecars, una
 pub use census::Census;
 pub use disruption::{Disruption, Operation, classify_update};
 pub use ledger::{Ledger, Verdict};
-pub use spec::{Budget, Limit, Scope, counts_by_selector, is_native};
+pub use spec::{Budget, Limit, Scope, Terms, counts_by_selector, is_native};
 pub use status::BudgetStatus;
 pub use validate::{conflict, faults, judge_write};

@@ -22,6 +22,7 @@ pub fn counts_by_selector(object: &Object<'_>) -> bool {
 
 /// Which pods a budget is about. It is read on its own, so that a fault elsewhere harms no other pods.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Scope {
     pub target_ref: Option<Reference>,
@@ -29,8 +30,9 @@ pub struct Scope {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Terms {
+pub struct Terms {
     pub max_unavailable: Option<Amount>,
     pub min_available: Option<Amount>,
     pub protect_operations: Vec<String>,

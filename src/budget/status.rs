@@ -72,6 +72,12 @@ impl BudgetStatus {
         }
     }
 
+    pub(crate) fn keep_reservations(&mut self, mut stored: Self, now: Time) {
+        stored.prune(now, |pod| self.reservation(pod).is_none());
+        self.disrupted_pods.extend(stored.disrupted_pods);
+        self.unavailable_pods.extend(stored.unavailable_pods);
+    }
+
     pub fn next_expiry(&self) -> Option<Time> {
         let first = |book: &BTreeMap<String, Time>, life| book.values().min().map(|since| since.plus(life).ceil());
         Time::earliest(first(&self.disrupted_pods, DISRUPTED_LIFE), first(&self.unavailable_pods, UNAVAILABLE_LIFE))

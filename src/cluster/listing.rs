@@ -72,8 +72,8 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         self.0.dedup_by(|a, b| by_identity(a, b).is_eq());
     }
 
-    /// For simulations: the object takes the place of the one with its name and kind.
-    pub(crate) fn put(&mut self, object: Object<'a, Spec, Status>) {
+    /// The object takes the place of the one with its name and kind.
+    pub fn put(&mut self, object: Object<'a, Spec, Status>) {
         match self.0.binary_search_by(|other| by_identity(other, &object)) {
             Ok(index) => self.0.splice(index..=index, [object]).for_each(drop),
             Err(index) => self.0.insert(index, object),

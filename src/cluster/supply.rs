@@ -3,7 +3,7 @@
 use super::{Cluster, Need, NotFound, Slot};
 use crate::Error;
 use crate::json::{self, Alike, Inherit, Text};
-use crate::objects::{Object, Origin, Owner};
+use crate::objects::{Object, Origin, Owner, Pod};
 use serde::Deserialize;
 
 /// Objects as JSON text.
@@ -90,6 +90,11 @@ impl<'a> Cluster<'a> {
             Slot::Now | Slot::Pod | Slot::Node | Slot::Pods | Slot::Owners | Slot::Nodes => return,
         };
         listing.get_or_insert_default().extend(objects);
+    }
+
+    /// Like [`Self::supply_objects`], for a host that keeps its pods read.
+    pub fn supply_pods(&mut self, pods: Vec<Pod<'a>>) {
+        self.pods.get_or_insert_default().extend(pods);
     }
 
     pub fn supply_owner(&mut self, owner: Owner<'a>) {

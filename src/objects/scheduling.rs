@@ -6,6 +6,7 @@ use crate::{Error, quoted};
 use serde::Deserialize;
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeTerm {
     pub match_expressions: Vec<Requirement>,
@@ -13,6 +14,7 @@ pub struct NodeTerm {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct PreferredTerm {
     pub weight: i32,
@@ -20,6 +22,7 @@ pub struct PreferredTerm {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Toleration {
     pub key: String,

@@ -11,10 +11,10 @@ mod spec;
 mod status;
 mod validate;
 
-pub use books::Books;
+pub use books::{Books, is_outgrown};
 pub use costs::pod_effects;
 pub use place::place;
 pub use release::release;
-pub use spec::{Placement, Spread, follows_scale};
+pub use spec::{Aim, Placement, Plan, Spread, follows_scale};
 pub use status::SpreadStatus;
 pub use validate::{faults, judge_write};

@@ -70,7 +70,7 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
     let mut after = injected(before.clone(), subset).map_err(located)?;
     let placement = Placement { name: spread.object.name().into(), subset: subset.name.clone(), uid: choice.uid };
     *entry(&mut after, &["metadata", "annotations", Placement::ANNOTATION]) = json::write(&placement).into();
-    if settings.read_only && spread.steers_deletion() {
+    if (settings.read_only || settings.cost_on_create) && spread.steers_deletion() {
         let cost = cost_within_cap(choice.subset, spread.subsets.len());
         *entry(&mut after, &["metadata", "annotations", DELETION_COST]) = cost.to_string().into();
     }

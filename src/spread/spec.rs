@@ -20,6 +20,7 @@ pub(super) const ANY_REVISION: &str = "versionIgnored";
 
 /// Which pods a spread is about. It is read on its own, so that a fault elsewhere harms no other pods.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Aim {
     pub target_ref: Reference,
@@ -27,6 +28,7 @@ pub struct Aim {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Filter {
     pub selector: LabelSelector,
@@ -34,14 +36,16 @@ pub struct Filter {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
-struct Plan<'a> {
+pub struct Plan<'a> {
     #[serde(borrow)]
     subsets: Vec<Subset<'a>>,
     schedule_strategy: Strategy,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Strategy {
     pub r#type: String,
@@ -49,23 +53,33 @@ pub struct Strategy {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Adaptive {
     pub reschedule_critical_seconds: Option<i32>,
+    /// Accepted for Kruise's sake; no rule reads it.
+    pub disable_simulation_schedule: bool,
 }
 
 /// The terms stay text, so that they reach the pod with any fields that we do not know.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Subset<'a> {
     pub name: String,
     pub max_replicas: Option<Amount>,
     #[serde(borrow)]
+    #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
     required_node_selector: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
     required_node_selector_term: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
     preferred_node_selector: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
     preferred_node_selector_terms: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<Toleration>"))]
     tolerations: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "serde_json::Map<String, Value>"))]
     pub patch: Raw<'a>,
 }
 

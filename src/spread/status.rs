@@ -85,6 +85,17 @@ impl SubsetStatus {
 }
 
 impl SpreadStatus {
+    pub(crate) fn keep_reservations(&mut self, stored: Self, now: Time) {
+        for (revision, before) in stored.versioned_subset_statuses {
+            for book in self.versioned_subset_statuses.get_mut(&revision).into_iter().flatten() {
+                let reserved = before.iter().filter(|before| before.name == book.name).flat_map(|b| &b.creating_pods);
+                for (pod, since) in reserved.filter(|(_, since)| now < since.plus(CREATING_LIFE)) {
+                    book.creating_pods.entry(pod.clone()).or_insert(*since);
+                }
+            }
+        }
+    }
+
     /// Whether it was computed from the spread as it is now.
     pub(super) fn is_current(&self, spread: &Spread<'_>) -> bool {
         let fits = |books: &Vec<SubsetStatus>| books.iter().map(|s| &s.name).eq(spread.subsets.iter().map(|s| &s.name));

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
-import { controlPlane, harness, manifest, run, until } from '../support/control-plane.js';
+import { controlPlane, manifest, run, until } from '../support/control-plane.js';
 import { root } from '../support/module.js';
 import * as k from '../support/objects.js';
 import { policyServer } from '../support/policy-server.js';
@@ -25,20 +25,7 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     const web = k.workload('Deployment', 'web', replicas);
     Object.assign(web.spec.template.spec, spec);
     await cluster.namespace(namespace);
-    await cluster.apply(manifest(namespace, web));
-    await until(
-      'the pods',
-      async () =>
-        (await cluster.must('GET', `/apis/apps/v1/namespaces/${namespace}/deployments/web`)).status.readyReplicas ===
-        replicas,
-    );
-    return web;
-  }
-
-  async function storm(...args) {
-    const { stdout, stderr } = await run(process.execPath, [`${harness}/storm.mjs`, ...args]);
-    assert.ok(stdout, stderr);
-    return JSON.parse(stdout);
+    return cluster.deploy(namespace, web);
   }
 
   test("without Kruise's definitions, pods are created and evicted freely", async () => {
@@ -147,7 +134,7 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
   for (const mode of ['spread', 'drain']) {
     test(`every ${mode} storm admits exactly the limit`, async (t) => {
       for (const round of k.range(Number(STORMS))) {
-        const result = await storm(mode);
+        const result = await cluster.storm(mode);
         t.diagnostic(JSON.stringify(result));
         assert.deepEqual([result.admitted, result.unassigned ?? 0], [5, 0], `run ${round}`);
       }
@@ -156,7 +143,7 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
 
   test('unannounced requests keep the limit one at a time, and pass at least that many in parallel', async (t) => {
     for (const mode of ['evict', 'delete']) {
-      const [alone, together] = [await storm(mode, '--parallel', '1'), await storm(mode)];
+      const [alone, together] = [await cluster.storm(mode, '--parallel', '1'), await cluster.storm(mode)];
       t.diagnostic(`${mode}: ${alone.admitted} one at a time, ${together.admitted} in parallel`);
       assert.equal(alone.admitted, 5);
       assert.ok(together.admitted >= 5);

@@ -1,7 +1,8 @@
 // Starts a real Kubernetes control plane on loopback for one test file.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import assert from 'node:assert/strict';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -74,6 +75,34 @@ export async function controlPlane() {
         async () => (await call('GET', `/api/v1/namespaces/${name}/serviceaccounts/default`)).code === 200,
       );
     },
+    /** Makes a workload from one of the small test objects, and waits until its pods are ready. */
+    async deploy(namespace, workload) {
+      await apply(manifest(namespace, workload));
+      await this.settled(namespace, workload);
+      return workload;
+    },
+    async settled(namespace, { kind, metadata: { name } }) {
+      await until(`the pods of ${name}`, async () => {
+        const { metadata, spec, status } = await must('GET', `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`);
+        const counts = [status.replicas, status.updatedReplicas, status.readyReplicas];
+        return status.observedGeneration === metadata.generation && counts.every((count = 0) => count === spec.replicas);
+      });
+    },
+    evict: ({ metadata: { namespace, name } }, query = '') =>
+      call('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction${query}`, { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } }),
+    /** New pods in the namespace stay unready while it is held. */
+    hold: (namespace, isHeld = true) =>
+      must('PATCH', `/api/v1/namespaces/${namespace}`, { metadata: { annotations: { 'test/hold-ready': isHeld ? 'true' : null } } }),
+    async storm(...args) {
+      const { stdout, stderr } = await run(process.execPath, [`${harness}/storm.mjs`, ...args.map(String)]);
+      assert.ok(stdout, stderr);
+      return JSON.parse(stdout);
+    },
+    async restartApiServer() {
+      process.kill(Number(readFileSync(`${folder}/apiserver.pid`, 'utf8')), 'SIGKILL');
+      await sleep(500);
+      await until('the API server', async () => (await kubectl(['get', '--raw', '/readyz'])).status === 0);
+    },
     async installKruiseDefinitions() {
       await kubectl(['apply', '-f', `${harness}/crds.json`]);
       await kubectl(['wait', '--for', 'condition=Established', 'crd', '--all']);
@@ -86,8 +115,8 @@ export async function controlPlane() {
 }
 
 /** One of the small test objects, as a manifest for a real namespace. */
-export const manifest = (namespace, { metadata: { name, labels }, ...object }) => ({
+export const manifest = (namespace, { metadata: { name, labels, annotations }, ...object }) => ({
   ...object,
-  metadata: { namespace, name, labels },
+  metadata: { namespace, name, labels, annotations },
   status: undefined,
 });

@@ -31,7 +31,7 @@ impl<'a> PolicySettings<'a> {
             (object.api_version, object.kind) = ("settings/v1".into(), kind.into());
             object.origin = Origin { field, index: Some(index) };
         }
-        (Settings { rules: None, exempt, read_only: true, custom_workloads, clone_set_revisions }, inline)
+        (Settings { exempt, read_only: true, custom_workloads, clone_set_revisions, ..Settings::default() }, inline)
     }
 
     pub fn check<P: Policy>(self) -> Result<(), Error> {

@@ -38,7 +38,10 @@ export async function must(method, path, body) {
 
 /** Yields every object now at `path`, then every change, until the server ends the watch. */
 export async function* watch(path) {
-  for await (const line of createInterface({ input: await send('GET', `${path}?watch=1`) })) yield JSON.parse(line);
+  const input = await send('GET', `${path}?watch=1`);
+  const lines = createInterface({ input });
+  input.on('close', () => lines.close());
+  for await (const line of lines) yield JSON.parse(line);
 }
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -70,8 +70,17 @@ function onNode({ object: { metadata, spec } }) {
   });
 }
 
+// A test may restart the API server. Each new watch starts with every object, so nothing is lost.
+process.on('unhandledRejection', console.error);
+
 async function follow(path, handle) {
-  for (; ; await sleep(200)) for await (const event of watch(path)) if (event.type !== 'ERROR') handle(event);
+  for (; ; await sleep(200)) {
+    try {
+      for await (const event of watch(path)) if (event.object && event.type !== 'ERROR') handle(event);
+    } catch (error) {
+      console.error(error);
+    }
+  }
 }
 await Promise.all([
   follow('/api/v1/namespaces', onNamespace),

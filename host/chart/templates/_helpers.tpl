@@ -1,0 +1,45 @@
+{{/* A cluster has one podballast, so every name is fixed. */}}
+{{- define "podballast.metadata" -}}
+name: podballast
+labels: { app.kubernetes.io/name: podballast }
+{{- end }}
+
+{{- define "podballast.namespaced" -}}
+{{ include "podballast.metadata" . }}
+namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{- define "podballast.host" -}}
+podballast.{{ .Release.Namespace }}.svc
+{{- end }}
+
+{{- define "podballast.makesCertificate" -}}
+{{ if not (or .Values.controllerOnly .Values.certManager.enabled) }}true{{ end }}
+{{- end }}
+
+{{- define "podballast.pod" -}}
+serviceAccountName: podballast
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
+securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
+{{- end }}
+
+{{- define "podballast.container" -}}
+name: podballast
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy | quote }}
+resources: {{ toJson .Values.resources }}
+securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: [ALL] } }
+{{- end }}
+
+{{/* Takes the root, the route and the failure policy. */}}
+{{- define "podballast.webhook" -}}
+{{- $root := index . 0 -}}
+admissionReviewVersions: [v1]
+clientConfig:
+  service: { namespace: {{ $root.Release.Namespace | quote }}, name: podballast, path: {{ index . 1 }} }
+failurePolicy: {{ ternary "Ignore" (index . 2) $root.Values.audit }}
+sideEffects: NoneOnDryRun
+timeoutSeconds: 5
+{{- end }}

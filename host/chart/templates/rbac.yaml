@@ -1,0 +1,64 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "podballast.namespaced" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "podballast.metadata" . | nindent 2 }}
+rules:
+  - { verbs: [get, list, watch], apiGroups: [""], resources: [pods, nodes, replicationcontrollers] }
+  - { verbs: [get, list, watch], apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets] }
+  - { verbs: [get, list, watch], apiGroups: [batch], resources: [jobs, cronjobs] }
+  - { verbs: [list, watch], apiGroups: [policy], resources: [poddisruptionbudgets] }
+  - { verbs: [get, list, watch], apiGroups: [policy.kruise.io], resources: [podunavailablebudgets] }
+  - verbs: [get, list, watch]
+    apiGroups: [apps.kruise.io]
+    resources: [workloadspreads, clonesets, statefulsets, daemonsets, uniteddeployments]
+  - { verbs: [get], apiGroups: ["*"], resources: ["*/scale"] }
+  {{- range .Values.readable }}
+  - { verbs: [get, list], apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }} }
+  {{- end }}
+  - verbs: [list, watch]
+    apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [podballast, kruise-mutating-webhook-configuration, kruise-validating-webhook-configuration]
+  {{- if not .Values.controllerOnly }}
+  - verbs: [patch, delete]
+    apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [podballast]
+  # For a protected namespace.
+  - { verbs: [list], apiGroups: [""], resources: [persistentvolumeclaims] }
+  {{- end }}
+  {{- if not .Values.audit }}
+  - { verbs: [patch], apiGroups: [policy.kruise.io], resources: [podunavailablebudgets/status] }
+  - { verbs: [patch], apiGroups: [apps.kruise.io], resources: [workloadspreads/status] }
+  # For deletion costs, adoption and adaptive rescheduling.
+  - { verbs: [patch, delete], apiGroups: [""], resources: [pods] }
+  - { verbs: [create], apiGroups: [""], resources: [events] }
+  {{- end }}
+  {{- if .Values.installCRDs }}
+  - { verbs: [create], apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions] }
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "podballast.namespaced" . | nindent 2 }}
+rules:
+  - { verbs: [get, update, patch], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [podballast] }
+  - { verbs: [create], apiGroups: [coordination.k8s.io], resources: [leases] }
+  {{- if include "podballast.makesCertificate" . }}
+  - { verbs: [get, patch], apiGroups: [""], resources: [secrets], resourceNames: [podballast] }
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "podballast.metadata" . | nindent 2 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podballast }
+subjects: [{ kind: ServiceAccount, namespace: {{ .Release.Namespace | quote }}, name: podballast }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "podballast.namespaced" . | nindent 2 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: podballast }
+subjects: [{ kind: ServiceAccount, namespace: {{ .Release.Namespace | quote }}, name: podballast }]

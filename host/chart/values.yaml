@@ -1,0 +1,36 @@
+image:
+  # Where you pushed the image that the Dockerfile builds.
+  repository: podballast
+  # The chart's appVersion by default.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 2
+# Allow everything and change nothing; report what would have been done.
+audit: false
+# Keep statuses and deletion costs and register no webhook, beside the Kubewarden policies.
+controllerOnly: false
+# Create the definitions of PodUnavailableBudget and WorkloadSpread, unless they exist. They are never replaced or deleted.
+installCRDs: false
+# Of budget, spread and protection: those to enforce even though Kruise seems to.
+takeOver: []
+# rules, exempt, customWorkloads and cloneSetRevisions, as in docs/contract.md.
+settings: {}
+# Custom kinds that it may read, such as {apiGroups: [argoproj.io], resources: [rollouts]}. The /scale of any kind is granted.
+readable: []
+
+certManager:
+  # Otherwise it makes its own certificate.
+  enabled: false
+  # {kind, name} of an issuer that fills in ca.crt. By default a self-signed one is made.
+  issuerRef: {}
+
+logLevel: info
+# By default the chart makes a class of its own.
+priorityClassName: ""
+resources:
+  requests: { cpu: 100m, memory: 128Mi }
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}

@@ -1,0 +1,64 @@
+//! How far a decision may rest on the caches.
+//!
+//! They may refuse, since a client tries again, and they may charge, since the write is conditional. Any other allow
+//! that rests on cached pods is decided again on what the API server says.
+
+use super::facts::{CachedPods, Fetched, Stall, View};
+use super::store::Store;
+use podballast::admit::Admission;
+use podballast::cluster::{Cluster, Lookup, all};
+use podballast::decision::{Decision, Reason};
+use podballast::effect::{Effect, Status};
+use podballast::request::Request;
+use podballast::settings::Settings;
+use podballast::spread;
+
+pub fn judge(store: &Store, fetched: &Fetched, request: &Request<'_>, settings: &Settings) -> Result<Decision, Stall> {
+    let decide = |cluster: &Cluster<'_>| {
+        let decision = Admission { request, cluster, settings }.by_all_rules()?;
+        if matches!(decision.reason, Reason::Placed | Reason::Unplaced) && is_outgrown(&decision, cluster, settings)? {
+            cluster.pods(Some(&request.namespace))?;
+        }
+        Ok(decision)
+    };
+    let mut view = View::new(store, fetched, CachedPods::ALL);
+    let mut decision = view.resolve(decide)?;
+    let charges = |effect: &Effect| matches!(effect, Effect::SetStatus { status: Status::Budget(_), .. });
+    if decision.allowed && (view.used.listed || (view.used.named && !decision.effects.iter().any(charges))) {
+        view = View::new(store, fetched, CachedPods::default());
+        decision = view.resolve(decide)?;
+    }
+    if view.cluster.pods.is_some() {
+        keep_reservations(&mut decision, &view.cluster).map_err(|error| Stall::Failed(error.into()))?;
+    }
+    Ok(decision)
+}
+
+fn is_outgrown(decision: &Decision, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<bool> {
+    let title = decision.explanation.first().and_then(|step| step.object.as_ref());
+    let spreads =
+        cluster.spreads(None)?.iter().filter(|spread| cluster.pods.is_none() && Some(&spread.title()) == title);
+    Ok(all(spreads.map(|spread| spread::is_outgrown(spread, cluster, settings)))?.contains(&true))
+}
+
+fn keep_reservations(decision: &mut Decision, cluster: &Cluster<'_>) -> Result<(), podballast::Error> {
+    for effect in &mut decision.effects {
+        let Effect::SetStatus { target, status } = effect else { continue };
+        let mut stored = cluster.budgets(None).into_iter().chain(cluster.spreads(None)).flatten();
+        if let Some(stored) = stored.find(|object| object.name() == target.name && object.kind == target.kind.as_str())
+        {
+            status.keep_reservations(stored, cluster.now.unwrap_or_default())?;
+        }
+    }
+    Ok(())
+}
+
+/// What would have been decided. Nobody may be keeping the statuses, so the cached pods are counted.
+pub fn audit(store: &Store, fetched: &Fetched, request: &Request<'_>, settings: &Settings) -> Result<Decision, Stall> {
+    View::new(store, fetched, CachedPods::ALL).resolve(|cluster| {
+        if store.is_guarded(&request.namespace) {
+            cluster.pods(Some(&request.namespace))?;
+        }
+        Admission { request, cluster, settings }.by_all_rules()
+    })
+}

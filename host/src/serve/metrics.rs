@@ -1,0 +1,80 @@
+//! Prometheus metrics.
+
+use super::App;
+use crate::api::Result;
+use podballast::decision::Reason;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
+
+pub struct Metrics {
+    registry: Registry,
+    decisions: Labelled<Counter, 3>,
+    writes: Labelled<Counter, 2>,
+    cached: Labelled<Gauge, 2>,
+    broken_watches: Gauge,
+    leader: Gauge,
+    pub enforcing: Labelled<Gauge, 1>,
+    pub decision_seconds: Histogram,
+    pub reconcile_seconds: Histogram,
+    pub batch_size: Histogram,
+}
+
+fn register<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let mut registry = Registry::with_prefix("podballast");
+        let all = &mut registry;
+        let seconds = || Histogram::new(exponential_buckets(0.000_1, 3.0, 11));
+        let sizes = Histogram::new(exponential_buckets(1.0, 2.0, 10));
+        Self {
+            decisions: register(all, "decisions", "Decisions; in audit mode, those not enforced", Family::default()),
+            writes: register(all, "writes", "Writes of statuses and pods", Family::default()),
+            cached: register(all, "cached_objects", "Objects in the watch caches", Family::default()),
+            broken_watches: register(all, "broken_watches", "Watches that are not running", Gauge::default()),
+            leader: register(all, "leader", "1 while this replica holds the Lease", Gauge::default()),
+            enforcing: register(all, "enforcing", "1 for a feature that is enforced, 0 if audited", Family::default()),
+            decision_seconds: register(all, "decision_seconds", "From a review to its answer", seconds()),
+            reconcile_seconds: register(all, "reconcile_seconds", "Counting one namespace, without writes", seconds()),
+            batch_size: register(all, "batch_size", "Requests that were decided together", sizes),
+            registry,
+        }
+    }
+
+    pub fn count_decision(&self, mode: &str, reason: Option<Reason>) {
+        let word = reason.map_or("Undecided".into(), |reason| format!("{reason:?}"));
+        let allowed = reason.is_some_and(Reason::allows).to_string();
+        self.decisions.get_or_create(&[("mode", mode.into()), ("allowed", allowed), ("reason", word)]).inc();
+    }
+
+    pub fn count_write(&self, kind: &str, written: &Result<String>) {
+        let outcome = match written {
+            Ok(_) => "ok",
+            Err(failure) if failure.is_conflict() => "conflict",
+            Err(_) => "failed",
+        };
+        self.writes.get_or_create(&[("kind", kind.into()), ("outcome", outcome.into())]).inc();
+    }
+
+    pub fn render(&self, app: &App) -> String {
+        let store = app.store.read();
+        for shelf in store.shelves.iter().filter(|shelf| shelf.only.is_none()) {
+            let labels = [("group", shelf.resource.group().into()), ("kind", shelf.resource.kind.into())];
+            self.cached.get_or_create(&labels).set(shelf.objects.values().map(|objects| objects.len() as i64).sum());
+        }
+        self.broken_watches.set(store.shelves.iter().filter(|shelf| shelf.listed_in.is_none()).count() as i64);
+        self.leader.set(app.term().is_some().into());
+        let mut text = String::new();
+        // Writing to memory cannot fail.
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).ok();
+        text
+    }
+}

@@ -1,0 +1,141 @@
+// Installs the chart on a loopback control plane, and runs its replicas as processes under its RBAC and arguments.
+import assert from 'node:assert/strict';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync, readFileSync, writeFileSync } from 'node:fs';
+import https from 'node:https';
+import { buffer } from 'node:stream/consumers';
+import { parseAllDocuments } from 'yaml';
+import { freePorts, stop, until } from './control-plane.js';
+import { needing, root } from './module.js';
+
+export const withHelm = needing('kube-apiserver', 'etcd', 'kubectl', 'helm');
+export const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1';
+
+export function render(values = {}) {
+  const { status, stdout, stderr } = spawnSync(
+    'helm',
+    ['template', 'podballast', `${root}host/chart`, '--namespace=podballast', '--values=-'],
+    { input: JSON.stringify(values), encoding: 'utf8' },
+  );
+  assert.equal(status, 0, stderr);
+  return parseAllDocuments(stdout)
+    .map((document) => document.toJS())
+    .filter(Boolean);
+}
+
+/** Stands in for the Service, and sends each request to the next ready replica, which is harder on them. */
+async function balancer(folder, replicas) {
+  const [cert, key, ca] = ['tls.crt', 'tls.key', 'ca.crt'].map((file) => readFileSync(`${folder}/${file}`));
+  const agent = new https.Agent({ ca, keepAlive: true });
+  let turn = 0;
+  const server = https.createServer({ cert, key, keepAliveTimeout: 0 }, async (request, response) => {
+    const [body, ready] = [await buffer(request), replicas.filter(({ isReady }) => isReady)];
+    if (ready.length === 0) return response.destroy();
+    https
+      .request(`${ready[turn++ % ready.length].url}${request.url}`, { method: 'POST', agent }, (answer) =>
+        answer.on('error', () => response.destroy()).pipe(response.writeHead(answer.statusCode, answer.headers)),
+      )
+      .on('error', () => response.destroy())
+      .end(body);
+  });
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+  return server;
+}
+
+/** With `direct`, the API server calls the one replica itself, and the chart's way to a certificate is kept. */
+export async function install(cluster, values = {}, { direct = false } = {}) {
+  const { folder } = cluster;
+  const replicas = [];
+  const service = await balancer(folder, replicas);
+  const port = direct ? await freePorts(2) : service.address().port;
+  const objects = render({ installCRDs: true, ...values });
+  const find = (kind) => objects.find((object) => object.kind === kind);
+  const configurations = objects.filter(({ webhooks }) => webhooks);
+  for (const webhook of configurations.flatMap(({ webhooks }) => webhooks)) {
+    const caBundle = direct ? undefined : readFileSync(`${folder}/ca.crt`).toString('base64');
+    webhook.clientConfig = { url: `https://localhost:${port}${webhook.clientConfig.service.path}`, caBundle };
+  }
+  await cluster.call('POST', '/api/v1/namespaces', { metadata: { name: 'podballast' } });
+  const apply = () => cluster.apply(...objects.filter(({ kind }) => kind !== 'Job'));
+  await apply();
+  const kubeconfig = JSON.parse(readFileSync(process.env.KUBECONFIG, 'utf8'));
+  const token = await cluster.kubectl(['create', 'token', '-n', 'podballast', 'podballast', '--duration=3h']);
+  kubeconfig.users[0].user.token = token.stdout.trim();
+  writeFileSync(`${folder}/podballast.kubeconfig`, JSON.stringify(kubeconfig));
+  writeFileSync(`${folder}/settings.json`, find('ConfigMap').data['settings.json']);
+  const env = { ...process.env, KUBECONFIG: `${folder}/podballast.kubeconfig` };
+  const argsOf = (kind) => find(kind).spec.template.spec.containers[0].args;
+
+  async function start(...more) {
+    const own = direct ? port : await freePorts(2);
+    const local = {
+      '--listen': `--listen=127.0.0.1:${own}`,
+      '--health-listen': `--health-listen=127.0.0.1:${own + 1}`,
+      '--settings': '--settings=settings.json',
+      '--tls-secret': direct ? '--tls-secret=podballast' : '--tls-cert=tls.crt',
+      '--tls-host': direct ? '--tls-host=localhost' : '--tls-key=tls.key',
+    };
+    const args = argsOf('Deployment').map((arg) => local[arg.split('=')[0]] ?? arg);
+    const logFile = `${folder}/podballast-${own}.log`;
+    const child = spawn(`${root}dist/podballast`, [...args, '--shutdown-delay=1', ...more], {
+      cwd: folder,
+      env,
+      stdio: ['ignore', 'inherit', openSync(logFile, 'w')],
+    });
+    process.once('exit', () => child.kill('SIGKILL'));
+    const get = (path) => fetch(`http://127.0.0.1:${own + 1}${path}`).catch(() => ({}));
+    const replica = {
+      child,
+      get,
+      url: `https://localhost:${own}`,
+      log: () => readFileSync(logFile, 'utf8').split('\n').filter(Boolean).map(JSON.parse),
+      /** The sum of the series that start with `series`. */
+      async metric(series) {
+        const lines = (await (await get('/metrics')).text()).split('\n');
+        const chosen = lines.filter((line) => line.startsWith(`podballast_${series}`));
+        return chosen.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+      },
+      async stop() {
+        replica.isReady = false;
+        await stop(child);
+      },
+    };
+    child.once('exit', () => (replica.isReady = false));
+    replicas.push(replica);
+    await until('podballast', async () => {
+      assert.equal(child.exitCode, null, readFileSync(logFile, 'utf8'));
+      return (await get('/readyz')).ok;
+    });
+    await cluster.kubectl(['wait', '--for', 'condition=Established', 'crd', '--all']);
+    return Object.assign(replica, { isReady: true });
+  }
+
+  const running = () => replicas.filter(({ isReady }) => isReady);
+  async function reached() {
+    const { webhooks } = await cluster.must('GET', `${CONFIGURATIONS}/validatingwebhookconfigurations/podballast`);
+    return webhooks[0].rules ? webhooks[0].namespaceSelector.matchExpressions[0].values : [];
+  }
+  return {
+    start,
+    apply,
+    running,
+    reached,
+    leader: () =>
+      until('a leader', async () => {
+        for (const replica of running()) if (await replica.metric('leader')) return replica;
+      }),
+    /** Waits until the API server asks about a namespace's pods. */
+    async guards(namespace) {
+      await until(`the rules to reach ${namespace}`, async () => (await reached()).includes(namespace));
+      await new Promise((resolve) => setTimeout(resolve, 300));
+    },
+    stopAll: () => Promise.all(running().map((replica) => replica.stop())),
+    /** Runs the chart's pre-delete hook. */
+    async uninstall() {
+      if (find('Job')) assert.equal(spawnSync(`${root}dist/podballast`, argsOf('Job'), { env }).status, 0);
+      await this.stopAll();
+      service.close().closeAllConnections();
+    },
+  };
+}
