@@ -41,3 +41,10 @@ export function timed(functions: (() => unknown)[], repeats: number, rounds = 15
   }
   return times.map(median);
 }
+
+/** Prints a Markdown table. All columns but the first `words` hold numbers. */
+export function table(header: string[], rows: (string | number)[][], words = 1): void {
+  const rule = `|${header.map((_, index) => (index < words ? '---' : '--:')).join('|')}|`;
+  const lines = [header, ...rows].map((cells) => `| ${cells.join(' | ')} |`);
+  console.log(`${lines.toSpliced(1, 0, rule).join('\n')}\n`);
+}

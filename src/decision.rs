@@ -48,6 +48,7 @@ pub enum Reason {
     BudgetExhausted,
     TooManyReservations,
     WaitingForTurn,
+    WaitingForZone,
     DisruptionBudgetExhausted,
     NotProtected,
     NoDependents,
@@ -69,6 +70,7 @@ impl Reason {
             Self::BudgetExhausted
             | Self::TooManyReservations
             | Self::WaitingForTurn
+            | Self::WaitingForZone
             | Self::DisruptionBudgetExhausted => Some(429),
             Self::DeletionProtected | Self::HasDependents | Self::InvalidProtectionLabel => Some(403),
             Self::Invalid => Some(422),

@@ -13,6 +13,7 @@ pub mod effect;
 mod hash;
 pub mod lint;
 pub mod objects;
+mod options;
 pub mod owners;
 pub mod patch;
 pub mod protection;

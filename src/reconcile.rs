@@ -1,7 +1,7 @@
 //! The `reconcile` operation: every status as it should be, and the writes that make it so.
 
 use crate::budget::native::{DisruptionBudget, DisruptionLedger};
-use crate::budget::{Budget, Ledger, counts_by_selector, is_native};
+use crate::budget::{Accounts, Budget, BudgetStatus, counts_by_selector, is_native};
 use crate::cluster::{Cluster, Halt, Lookup, all, both};
 use crate::effect::{Effect, Status, Target};
 use crate::objects::{Object, Time};
@@ -39,6 +39,16 @@ pub struct ObjectStatus {
     pub namespace: String,
     pub name: String,
     pub status: Status,
+    /// For a budget that applies to each group separately.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub groups: Vec<GroupStatus>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct GroupStatus {
+    pub group: String,
+    pub status: BudgetStatus,
 }
 
 pub fn reconcile(ReconcileInput { context, settings }: ReconcileInput<'_>) -> Lookup<Reconciliation> {
@@ -126,6 +136,7 @@ impl Reconciliation {
             namespace: object.namespace().into(),
             name: object.name().into(),
             status,
+            groups: Vec::new(),
         }
     }
 
@@ -135,9 +146,15 @@ impl Reconciliation {
             let ledger = DisruptionLedger::live(DisruptionBudget::read(object)?, population)?;
             self.report(object, Status::Disruption(ledger.status.clone()), false, ledger.next_expiry())
         } else {
-            let Ledger { budget, status, .. } = Ledger::live(Budget::read(object)?, population)?;
+            let budget = Budget::read(object)?;
+            let Accounts { status, ledgers } = Accounts::count(&budget, population)?;
+            let groups =
+                ledgers.into_iter().filter_map(|one| Some(GroupStatus { group: one.group?, status: one.status }));
             let (has_changed, expiry) = (budget.stored_status()?.as_ref() != Some(&status), status.next_expiry());
-            self.report(object, Status::Budget(status), has_changed, expiry)
+            ObjectStatus {
+                groups: groups.collect(),
+                ..self.report(object, Status::Budget(status), has_changed, expiry)
+            }
         };
         self.budgets.push(report);
         Ok(())

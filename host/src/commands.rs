@@ -115,7 +115,9 @@ impl<'a> Run<'a> {
     fn lint(&mut self) -> Result<bool> {
         let (session, settings) = (&mut self.session, &self.settings);
         if let Source::Live(live) = session.source {
-            let read = RESOURCES.iter().filter(|resource| !matches!(resource.slot, Slot::Nodes | Slot::Revisions));
+            let read = RESOURCES.iter().filter(|resource| {
+                resource.slot != Slot::Revisions && (resource.slot != Slot::Nodes || session.namespace.is_none())
+            });
             let read =
                 read.filter_map(|resource| Some((resource.slot, *resource.api_versions.first()?, resource.kind)));
             let global = [("v1", "Namespace"), ("apiextensions.k8s.io/v1", "CustomResourceDefinition")];

@@ -130,7 +130,7 @@ pub fn status(Overview { budgets, subsets, .. }: &Overview) -> Page {
         let cells = [
             budget.namespace.clone(),
             budget.kind.clone(),
-            budget.name.clone(),
+            budget.group.as_ref().map_or(budget.name.clone(), |group| format!("{} ({group})", budget.name)),
             total,
             available,
             desired,
@@ -141,8 +141,14 @@ pub fn status(Overview { budgets, subsets, .. }: &Overview) -> Page {
     });
     page.table(["NAMESPACE", "KIND", "BUDGET", "TOTAL", "AVAILABLE", "DESIRED", "RESERVED", "ALLOWED"], rows);
     let rows = subsets.iter().map(|subset| {
-        let (cap, schedulable) =
-            (subset.cap.map_or("none".into(), |cap| cap.to_string()), if subset.unschedulable { "no" } else { "yes" });
+        let (cap, schedulable) = (
+            subset
+                .cap
+                .map(|cap| cap.to_string())
+                .or(subset.share.map(|share| format!("{share}% share")))
+                .unwrap_or("none".into()),
+            if subset.unschedulable { "no" } else { "yes" },
+        );
         let cells = [
             subset.namespace.clone(),
             subset.spread.clone(),

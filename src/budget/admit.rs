@@ -1,35 +1,45 @@
 //! One disruption before all the budgets that cover its pod: all must allow, and all are charged or none.
 
-use super::status::MAX_RESERVATIONS;
-use super::{Budget, Disruption, Ledger, Operation, Scope, Verdict, is_native, native, turns, unavailability};
+use super::{
+    Accounts, Budget, Disruption, Ledger, Operation, Options, Scope, UnreadyPods, Verdict, is_native, native, turns,
+    unavailability,
+};
 use crate::Error;
 use crate::cluster::{Cluster, Halt, Lookup, Need, Slot, all, both};
-use crate::decision::{Decision, Reason, Step, counted};
+use crate::decision::{Decision, Reason, Step};
 use crate::effect::{Effect, Status, Target};
-use crate::objects::{Pod, WorkloadKind};
+use crate::objects::{Object, Pod, WorkloadKind};
 use crate::owners::{End, Lineage, Population};
 use crate::settings::Settings;
 
 const NO_PROTECT: &str = "pub.kruise.io/no-protect";
 
-/// Why no budget has a say in this disruption, if so.
+/// Why no budget has a say in this disruption, if so. Each has its own in the removal of an unready pod.
 pub fn waived(disruption: &Disruption<'_>) -> Result<Option<(Reason, String)>, Error> {
+    let excuse = excuse(disruption);
+    let is_open = excuse.is_none() && disruption.removes_unready_pod();
+    Ok(uncounted(disruption.pod)?.filter(|_| !is_open).or(excuse))
+}
+
+fn uncounted(pod: &Pod<'_>) -> Result<Option<(Reason, String)>, Error> {
+    Ok(unavailability(pod)?
+        .map(|why| (Reason::PodUnavailable, format!("it is {}, so no budget counts it", why.describe()))))
+}
+
+fn excuse(disruption: &Disruption<'_>) -> Option<(Reason, String)> {
     let pod = disruption.pod;
-    if let Some(why) = unavailability(pod)? {
-        return Ok(Some((Reason::PodUnavailable, format!("it is {}, so no budget counts it", why.describe()))));
-    }
     if matches!(pod.annotation(NO_PROTECT), Some("1" | "t" | "T" | "true" | "True" | "TRUE")) {
-        return Ok(Some((Reason::PodNotProtected, format!("it is annotated {NO_PROTECT}"))));
+        return Some((Reason::PodNotProtected, format!("it is annotated {NO_PROTECT}")));
     }
     let cause = match pod.condition("DisruptionTarget").filter(|target| target.is_true()).map(|c| c.reason.as_str()) {
-        _ if disruption.operation != Operation::Delete => return Ok(None),
+        _ if disruption.operation != Operation::Delete => return None,
         Some("PreemptionByScheduler") => "preemption",
         Some("DeletionByTaintManager") => "the taint manager",
         Some("DeletionByPodGC") => "pod garbage collection",
         _ if disruption.is_by_controller("namespace-controller") => "the deletion of its namespace",
-        _ => return Ok(None),
+        _ => return None,
     };
-    Ok(Some((Reason::CannotWait, format!("{cause} cannot wait for a budget"))))
+    Some((Reason::CannotWait, format!("{cause} cannot wait for a budget")))
 }
 
 /// Whether a budget selects the pod by label. Counting that one live takes the list of workloads.
@@ -44,9 +54,13 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
         return Ok(conclude(disruption, Vec::new(), reason, &why));
     }
     let mut steps = Vec::new();
-    let mut outcome = (Reason::NoBudget, "no PodUnavailableBudget covers it".to_owned());
+    let mut outcome =
+        uncounted(disruption.pod)?.unwrap_or((Reason::NoBudget, "no PodUnavailableBudget covers it".to_owned()));
+    let has_a_say = |budget: &Object<'_>| {
+        !disruption.removes_unready_pod() || Options::read(budget).0.unready_pods != UnreadyPods::Allow
+    };
     let mut binding = Vec::new();
-    for (budget, why) in Budget::covering(disruption.pod, cluster)? {
+    for (budget, why) in Budget::covering_among(disruption.pod, cluster, &has_a_say)? {
         let title = budget.object.title();
         steps.push(Step::new("match", why).about(&title));
         match budget.overlooks(disruption) {
@@ -67,8 +81,9 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
     }
 
     let population = Population::of(cluster, disruption.pod.namespace());
-    let ledgers = all(binding.into_iter().map(|budget| ledger(budget, &population, cluster, settings)));
+    let ledgers = all(binding.into_iter().map(|budget| ledgers(budget, disruption, &population, cluster, settings)));
     let ledgers = ledgers.map_err(|halt| cluster.now().err().into_iter().fold(halt, Halt::and))?;
+    let ledgers: Vec<Ledger<'_>> = ledgers.into_iter().flatten().collect();
     steps.extend(ledgers.iter().map(Ledger::explain));
     let verdicts: Vec<Verdict> = ledgers.iter().map(|ledger| ledger.judge(disruption)).collect();
     let judged = || ledgers.iter().zip(verdicts.iter().copied());
@@ -76,7 +91,7 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
     if let Some((ledger, verdict)) = judged().find(|(_, verdict)| verdict.refuses()) {
         let (reason, why) = match recreating(disruption, ledger, cluster)? {
             Some(why) => (Reason::OwnerScalingDown, why),
-            None => describe(ledger, verdict),
+            None => ledger.describe(verdict, disruption),
         };
         return Ok(conclude(disruption, steps, reason, &why));
     }
@@ -91,31 +106,36 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
         _ => None,
     };
     let decisive = judged().min_by_key(|(ledger, verdict)| (!verdict.charges(), ledger.status.unavailable_allowed));
-    let (reason, why) = obstacle.or(decisive.map(|(ledger, verdict)| describe(ledger, verdict))).unwrap_or(outcome);
+    let (reason, why) =
+        obstacle.or(decisive.map(|(ledger, verdict)| ledger.describe(verdict, disruption))).unwrap_or(outcome);
     let mut decision = conclude(disruption, steps, reason, &why);
     if decision.allowed && !settings.read_only {
-        for (ledger, verdict) in ledgers.into_iter().zip(verdicts) {
-            decision.effects.extend(book(ledger, verdict, disruption, cluster)?);
+        for judged in judged().collect::<Vec<_>>().chunk_by(|a, b| std::ptr::eq(a.0.budget.object, b.0.budget.object)) {
+            decision.effects.extend(book(judged, disruption, cluster)?);
         }
     }
     Ok(decision)
 }
 
-fn ledger<'p, 'a: 'p>(
+fn ledgers<'p, 'a: 'p>(
     budget: Budget<'p>,
+    disruption: &Disruption<'_>,
     population: &'p Lookup<Population<'a>>,
     cluster: &Cluster<'_>,
     settings: &Settings,
-) -> Lookup<Ledger<'p>> {
+) -> Lookup<Vec<Ledger<'p>>> {
     let lacking = match population {
-        Ok(population) => return Ledger::live(budget, population),
+        Ok(population) => return Accounts::ledgers_over(disruption.pod, &budget, population),
         Err(lacking) => lacking.clone(),
     };
-    let namespace = budget.object.namespace();
+    let (namespace, options) = (budget.object.namespace(), &budget.options);
     let workloads = if budget.scope.selector.is_some() { cluster.workloads(Some(namespace)) } else { Ok(&[][..]) };
-    match Ledger::stored(budget)?.filter(|_| !settings.read_only) {
-        Some(stored) => Ok(stored),
-        None => both(Err(lacking), workloads).map(|(ledger, _)| ledger),
+    let nodes = options.topology_key.as_ref().map(|_| cluster.nodes()).transpose();
+    // A status has no room for groups, zones or unready pods.
+    let is_enough = !(options.is_grouped() || options.topology_key.is_some() || disruption.removes_unready_pod());
+    match Ledger::stored(budget)?.filter(|_| is_enough && !settings.read_only) {
+        Some(stored) => Ok(vec![stored]),
+        None => both(Err(lacking), both(workloads, nodes)).map(|(ledgers, _)| ledgers),
     }
 }
 
@@ -146,39 +166,26 @@ fn recreating(disruption: &Disruption<'_>, ledger: &Ledger<'_>, cluster: &Cluste
     }
 }
 
-fn describe(ledger: &Ledger<'_>, verdict: Verdict) -> (Reason, String) {
-    let status = &ledger.status;
-    let (reason, why) = match verdict {
-        Verdict::Exhausted => (Reason::BudgetExhausted, format!("has no slot left: {}", ledger.shortage())),
-        Verdict::TooManyReservations => {
-            let count = status.reservation_count();
-            (Reason::TooManyReservations, format!("holds {count} reservations, more than {MAX_RESERVATIONS}"))
-        }
-        Verdict::WithinBudget => {
-            let slots = counted(status.unavailable_allowed, "slot");
-            (Reason::WithinBudget, format!("has {slots}: {}", ledger.arithmetic()))
-        }
-        Verdict::Surplus => (Reason::OwnerScalingDown, "keeps all the pods that their owners still declare".into()),
-        Verdict::AlreadyReserved => (Reason::AlreadyReserved, "holds a slot for it already".into()),
-        Verdict::NothingRequired | Verdict::Ignored | Verdict::OperationNotProtected => {
-            (Reason::NothingRequired, format!("requires no available pod ({})", ledger.budget.limit))
-        }
-    };
-    (reason, format!("{} {why}", ledger.budget.object.title()))
-}
-
+/// The write for one budget, of whose ledgers these have a say about the pod.
 fn book(
-    mut ledger: Ledger<'_>,
-    verdict: Verdict,
+    judged: &[(&Ledger<'_>, Verdict)],
     disruption: &Disruption<'_>,
     cluster: &Cluster<'_>,
 ) -> Lookup<Option<Effect>> {
-    if verdict.charges() {
-        ledger.charge(disruption, cluster.now()?);
-    } else if verdict != Verdict::AlreadyReserved || !ledger.status.renew(disruption.pod.name(), cluster.now()?) {
+    let Some((ledger, _)) = judged.first() else { return Ok(None) };
+    let fewest_slots =
+        judged.iter().filter(|(_, verdict)| verdict.charges()).map(|(l, _)| l.status.unavailable_allowed).min();
+    if fewest_slots.is_none() && judged.iter().all(|(_, verdict)| *verdict != Verdict::AlreadyReserved) {
         return Ok(None);
     }
-    Ok(Some(Effect::SetStatus { target: Target::of(ledger.budget.object), status: Status::Budget(ledger.status) }))
+    let (mut status, pod, now) = (ledger.stored_status().clone(), disruption.pod.name(), cluster.now()?);
+    if let Some(slots) = fewest_slots {
+        status.unavailable_allowed = status.unavailable_allowed.min(slots.saturating_sub(1)).max(0);
+        status.reserve(pod, disruption.operation, now);
+    } else if !status.renew(pod, now) {
+        return Ok(None);
+    }
+    Ok(Some(Effect::SetStatus { target: Target::of(ledger.budget.object), status: Status::Budget(status) }))
 }
 
 fn conclude(disruption: &Disruption<'_>, steps: Vec<Step>, reason: Reason, why: &str) -> Decision {

@@ -63,6 +63,11 @@ pub fn unavailability(pod: &Pod<'_>) -> Result<Option<Unavailable>, Error> {
     }))
 }
 
+/// Whether the pod has started and is not ready. It may be well all the same, on a node that is cut off.
+pub fn is_unready(pod: &Pod<'_>) -> bool {
+    pod.is_active() && (pod.status.phase == Phase::Unknown || (pod.status.phase == Phase::Running && !pod.is_ready()))
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct UpdateState<'a> {

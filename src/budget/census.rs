@@ -9,6 +9,8 @@ use crate::owners::{End, Lineage, Member, Population, distinct, highest_scale};
 pub struct Census<'p> {
     /// The active pods, by name.
     pub pods: Vec<&'p Pod<'p>>,
+    /// The pods that are terminating on a node.
+    pub leaving: Vec<&'p Pod<'p>>,
     /// The workloads whose scales add up to the total, by name.
     pub workloads: Vec<(&'p Owner<'p>, i64)>,
     /// Pods that count as one each, since no owner has a known scale.
@@ -17,6 +19,8 @@ pub struct Census<'p> {
     pub orphaned: i64,
     /// Those of the singles whose controller was made anew.
     pub superseded: i64,
+    /// Pods that count toward a group's total, though their workload has more than it asks for.
+    pub undeclared: i64,
 }
 
 impl<'p> Census<'p> {
@@ -36,13 +40,11 @@ impl<'p> Census<'p> {
         self.workloads.iter().map(|(_, scale)| scale).sum::<i64>() + self.singles
     }
 
-    pub fn has(&self, pod: &str) -> bool {
-        self.pods.binary_search_by(|member| member.name().cmp(pod)).is_ok()
-    }
-
-    fn of_members(members: &[Member<'p>]) -> Self {
+    pub(super) fn of_members(members: &[Member<'p>]) -> Self {
+        let pods = || members.iter().map(|member| member.pod);
         Self {
-            pods: members.iter().map(|member| member.pod).filter(|pod| pod.is_active()).collect(),
+            pods: pods().filter(|pod| pod.is_active()).collect(),
+            leaving: pods().filter(|pod| pod.is_terminating() && !pod.spec.node_name.is_empty()).collect(),
             ..Self::default()
         }
     }
@@ -74,7 +76,7 @@ impl<'p> Census<'p> {
         both(through_pods, through_templates).map(|_| census)
     }
 
-    fn count_members(
+    pub(super) fn count_members(
         &mut self,
         members: &[Member<'p>],
         owners_of: impl Fn(&'p Lineage<'p>) -> Lookup<&'p [&'p Owner<'p>]>,
@@ -99,7 +101,7 @@ impl<'p> Census<'p> {
     }
 
     /// Counts the highest of `owners` with a known scale, if there is one.
-    fn count_highest(&mut self, owners: &[&'p Owner<'p>]) -> Lookup<bool> {
+    pub(super) fn count_highest(&mut self, owners: &[&'p Owner<'p>]) -> Lookup<bool> {
         let Some((owner, scale)) = highest_scale(owners)? else { return Ok(false) };
         self.workloads.push((owner, if owner.is_terminating() { 0 } else { scale }));
         Ok(true)

@@ -1,6 +1,6 @@
 //! What a request does to a pod.
 
-use super::unavailability;
+use super::{is_unready, unavailability};
 use crate::Error;
 use crate::json::{Raw, equivalent};
 use crate::objects::{Pod, quantity};
@@ -49,6 +49,10 @@ pub struct Disruption<'a> {
 }
 
 impl Disruption<'_> {
+    pub fn removes_unready_pod(&self) -> bool {
+        self.operation.removes_pod() && is_unready(self.pod)
+    }
+
     /// Whether one of Kubernetes' own controllers asks, under its service account.
     pub fn is_by_controller(&self, name: &str) -> bool {
         self.user.strip_prefix("system:serviceaccount:kube-system:") == Some(name)

@@ -1,21 +1,23 @@
 //! A budget's numbers, and what they say about one disruption. Admission, drains and rollouts all ask here.
 
 use super::status::MAX_RESERVATIONS;
-use super::{Budget, BudgetStatus, Census, Disruption, Operation, Unavailable, unavailability};
+use super::{Budget, BudgetStatus, Census, Disruption, Group, Operation, Unavailable, UnreadyPods, Zones};
+use super::{is_unready, unavailability};
 use crate::Error;
-use crate::cluster::Lookup;
-use crate::decision::{Step, counted, some_of};
 use crate::objects::{Pod, Time};
-use crate::owners::Population;
 use std::rc::Rc;
 
 #[derive(Debug, Clone)]
 pub struct Ledger<'p> {
     pub budget: Budget<'p>,
+    pub group: Group,
     pub status: BudgetStatus,
+    /// The status of all the groups together, if there are groups.
+    pub(super) summary: Option<Rc<BudgetStatus>>,
+    pub zones: Option<Zones<'p>>,
     /// `None` when the numbers are a stored status.
     pub census: Option<Rc<Census<'p>>>,
-    unavailable: Vec<(&'p Pod<'p>, Unavailable)>,
+    pub(super) unavailable: Vec<(&'p Pod<'p>, Unavailable)>,
     /// The pods that the count left out for their stored reservations.
     set_aside: Vec<&'p Pod<'p>>,
 }
@@ -24,6 +26,9 @@ pub struct Ledger<'p> {
 pub enum Verdict {
     OperationNotProtected,
     Ignored,
+    /// The pod is not ready, and the budget lets those go.
+    Unready,
+    UnreadyAndMet,
     NothingRequired,
     AlreadyReserved,
     /// It takes a slot.
@@ -31,12 +36,14 @@ pub enum Verdict {
     /// There is no slot, but the owners no longer want this pod.
     Surplus,
     Exhausted,
+    /// There is a slot, but pods are down in another zone.
+    OtherZone,
     TooManyReservations,
 }
 
 impl Verdict {
     pub fn refuses(self) -> bool {
-        matches!(self, Self::Exhausted | Self::TooManyReservations)
+        matches!(self, Self::Exhausted | Self::OtherZone | Self::TooManyReservations)
     }
 
     pub fn charges(self) -> bool {
@@ -51,7 +58,9 @@ fn clamped(count: i64) -> i32 {
 impl Budget<'_> {
     /// The verdict, where the spec alone settles it.
     pub fn overlooks(&self, disruption: &Disruption<'_>) -> Option<Verdict> {
-        if self.protects(disruption.operation) {
+        if disruption.removes_unready_pod() && self.options.unready_pods == UnreadyPods::Allow {
+            Some(Verdict::Unready)
+        } else if self.protects(disruption.operation) {
             self.ignores(disruption.pod).then_some(Verdict::Ignored)
         } else {
             Some(Verdict::OperationNotProtected)
@@ -66,35 +75,48 @@ impl<'p> Ledger<'p> {
         let status = budget.stored_status()?.filter(|status| status.observed_generation == generation);
         // An empty status has seen nothing, even on an object with no generation.
         let status = status.filter(|status| *status != BudgetStatus::default());
-        Ok(status.map(|status| Self { budget, status, census: None, unavailable: Vec::new(), set_aside: Vec::new() }))
+        Ok(status.map(|status| Self::new(budget, status)))
     }
 
-    /// From the pods, honouring the stored reservations.
-    pub fn live<'a: 'p>(budget: Budget<'p>, population: &'p Population<'a>) -> Lookup<Self> {
-        let mut status = budget.stored_status()?.unwrap_or_default();
-        let now = if status.reservation_count() > 0 { population.cluster.now() } else { Ok(Time::default()) };
-        let scales = budget.total.is_none() || budget.limit.is_fixed_minimum();
-        let (census, now) = crate::cluster::both(Census::take(&budget.scope, population, scales), now)?;
-        status.prune(now, |pod| census.has(pod));
+    fn new(budget: Budget<'p>, status: BudgetStatus) -> Self {
+        let (unavailable, set_aside) = Default::default();
+        Self { budget, group: None, status, summary: None, census: None, zones: None, unavailable, set_aside }
+    }
 
-        let (mut available, mut unavailable, mut set_aside) = (0, Vec::new(), Vec::new());
+    /// From a group's pods, and the reservations that have not expired.
+    pub(super) fn live(
+        budget: Budget<'p>,
+        group: Group,
+        census: Census<'p>,
+        reserved: &BudgetStatus,
+    ) -> Result<Self, Error> {
+        let total = budget.total.unwrap_or_else(|| census.total());
+        let status = BudgetStatus {
+            observed_generation: budget.object.metadata.generation,
+            total_replicas: clamped(total),
+            desired_available: clamped(budget.limit.desired(total)),
+            ..BudgetStatus::default()
+        };
+        let (mut ledger, mut available) = (Self { group, ..Self::new(budget, status) }, 0);
         for &pod in &census.pods {
-            if status.reservation(pod.name()).is_some() {
-                set_aside.push(pod);
+            if reserved.reservation_count() > 0 && ledger.status.copy_reservation(pod.name(), reserved) {
+                ledger.set_aside.push(pod);
                 continue;
             }
             match unavailability(pod)? {
-                Some(why) => unavailable.push((pod, why)),
+                Some(why) => ledger.unavailable.push((pod, why)),
                 None => available += 1,
             }
         }
-        let total = budget.total.unwrap_or_else(|| census.total());
-        status.observed_generation = budget.object.metadata.generation;
-        status.total_replicas = clamped(total);
-        status.desired_available = clamped(budget.limit.desired(total));
-        let mut ledger = Self { budget, status, census: Some(Rc::new(census)), unavailable, set_aside };
+        ledger.census = Some(Rc::new(census));
         ledger.set_available(available);
         Ok(ledger)
+    }
+
+    /// The budget, and the group if it has several.
+    pub fn title(&self) -> String {
+        let group = self.group.as_ref().map_or(String::new(), |group| format!(", for {group},"));
+        format!("{}{group}", self.budget.object.title())
     }
 
     /// For simulations: the pod has come or gone, which changes the available count by `change`.
@@ -127,6 +149,7 @@ impl<'p> Ledger<'p> {
                 None => available += 1,
             }
         }
+        self.zones.iter_mut().for_each(|zones| zones.charged.clear());
         self.status.disrupted_pods.clear();
         self.status.unavailable_pods.clear();
         self.set_available(available);
@@ -134,27 +157,51 @@ impl<'p> Ledger<'p> {
     }
 
     fn set_available(&mut self, available: i32) {
+        // An unready pod was never counted as available, so its slot is taken separately.
+        let charges_unready = self.budget.options.unready_pods == UnreadyPods::Charge;
+        let charged = self.set_aside.iter().filter(|pod| charges_unready && is_unready(pod)).count() as i32;
         self.status.current_available = available;
-        self.status.unavailable_allowed = (available - self.status.desired_available).max(0);
+        self.status.unavailable_allowed = (available - self.status.desired_available).saturating_sub(charged).max(0);
     }
 
     pub fn judge(&self, disruption: &Disruption<'_>) -> Verdict {
-        let status = &self.status;
+        let (status, is_unready) = (&self.status, disruption.removes_unready_pod());
+        let is_met = status.current_available >= status.desired_available;
         if let Some(verdict) = self.budget.overlooks(disruption) {
             verdict
-        } else if status.desired_available == 0 {
+        } else if status.desired_available == 0 && (self.zones.is_none() || is_unready) {
             Verdict::NothingRequired
         } else if status.reservation(disruption.pod.name()).is_some() {
             Verdict::AlreadyReserved
-        } else if status.reservation_count() > MAX_RESERVATIONS {
+        } else if is_unready && is_met && self.budget.options.unready_pods == UnreadyPods::IfBudgetMet {
+            Verdict::UnreadyAndMet
+        } else if self.stored_status().reservation_count() > MAX_RESERVATIONS {
             Verdict::TooManyReservations
-        } else if status.unavailable_allowed > 0 {
+        } else if status.unavailable_allowed > 0 && (is_unready || self.zone_obstacle(disruption.pod).is_none()) {
             Verdict::WithinBudget
         } else if self.surplus(disruption) > 0 {
             Verdict::Surplus
+        } else if status.unavailable_allowed > 0 {
+            Verdict::OtherZone
         } else {
             Verdict::Exhausted
         }
+    }
+
+    /// The status of the whole budget.
+    pub fn stored_status(&self) -> &BudgetStatus {
+        self.summary.as_deref().unwrap_or(&self.status)
+    }
+
+    /// Why the pod's zone must wait, if it must.
+    pub fn zone_obstacle(&self, pod: &Pod<'_>) -> Option<String> {
+        let (zones, census) = self.zones.as_ref().zip(self.census.as_ref())?;
+        let short = i64::from(self.status.total_replicas - self.status.current_available);
+        // A pod that is leaving is down only until another has taken its place.
+        let leaving = census.leaving.iter().filter(|_| short > 0);
+        let unavailable = self.unavailable.iter().map(|(pod, _)| pod).filter(|pod| !pod.spec.node_name.is_empty());
+        let down = unavailable.chain(&self.set_aside).chain(leaving).copied();
+        zones.obstacle(pod, down.clone(), short - down.count() as i64)
     }
 
     /// How many available pods the owners have beyond what they declare. Refusing those would stall a scale-down.
@@ -170,7 +217,14 @@ impl<'p> Ledger<'p> {
                 let unwanted = census.orphaned + if is_collected { census.superseded } else { 0 };
                 let is_deleted = census.workloads.iter().any(|(owner, _)| owner.is_terminating());
                 let applies = is_fixed || (self.budget.total.is_none() && unwanted > 0) || is_deleted;
-                if applies { available - (census.total() - unwanted) } else { 0 }
+                let declared = census.total() - census.undeclared - unwanted;
+                if disruption.removes_unready_pod() {
+                    census.pods.len() as i64 - self.status.reservation_count() as i64 - declared
+                } else if applies || (self.zones.is_some() && self.status.unavailable_allowed > 0) {
+                    available - declared
+                } else {
+                    0
+                }
             }
             // A charge leaves the stored count as it was, so every reservation may still be in it.
             None if is_fixed && self.budget.total.is_none() => {
@@ -182,58 +236,9 @@ impl<'p> Ledger<'p> {
 
     pub fn charge(&mut self, disruption: &Disruption<'_>, now: Time) {
         self.status.unavailable_allowed = (self.status.unavailable_allowed - 1).max(0);
+        if let Some(zones) = &mut self.zones {
+            zones.charged.push((disruption.pod.name().into(), zones.of(disruption.pod)));
+        }
         self.status.reserve(disruption.pod.name(), disruption.operation, now);
-    }
-
-    /// The pods that hold slots, and why.
-    pub fn holders(&self) -> Vec<(&str, &str)> {
-        let reserved = self.status.reserved_pods().map(|pod| (pod, self.status.reservation(pod).unwrap_or_default()));
-        reserved.chain(self.unavailable.iter().map(|(pod, why)| (pod.name(), why.describe()))).collect()
-    }
-
-    /// `4 of 5 pods are available and 4 must be (maxUnavailable 20%)`.
-    pub fn arithmetic(&self) -> String {
-        let BudgetStatus { current_available, total_replicas, desired_available, .. } = self.status;
-        let limit = &self.budget.limit;
-        format!("{current_available} of {total_replicas} pods are available and {desired_available} must be ({limit})")
-    }
-
-    /// Why there is no slot, naming the pods that hold them.
-    pub fn shortage(&self) -> String {
-        let mut held: Vec<String> = self.holders().iter().map(|(pod, why)| format!("{pod} ({why})")).collect();
-        let active = self.census.as_ref().map_or(i64::MAX, |census| census.pods.len() as i64);
-        let missing = i64::from(self.status.total_replicas) - active;
-        if missing > 0 {
-            held.insert(0, counted(missing, "missing or terminating pod"));
-        }
-        let holders = if held.is_empty() { String::new() } else { format!("; slots are held by {}", some_of(held)) };
-        format!("{}{holders}", self.arithmetic())
-    }
-
-    fn basis(&self) -> String {
-        let Some(census) = &self.census else { return "as its stored status says".into() };
-        if self.budget.total.is_some() {
-            return "the total is fixed by the budget".into();
-        }
-        let scales = census.workloads.iter().map(|(owner, scale)| format!("{scale} from {}", owner.reference()));
-        let singles = (census.singles > 0).then(|| format!("{} with no known scale", counted(census.singles, "pod")));
-        match some_of(scales.chain(singles)) {
-            none if none.is_empty() => "it has no workload".into(),
-            parts => format!("the total is {parts}"),
-        }
-    }
-
-    pub fn explain(&self) -> Step {
-        let status = &self.status;
-        let slots = counted(status.unavailable_allowed, "slot");
-        Step::new("count", format!("{}, which leaves {slots}; {}", self.arithmetic(), self.basis()))
-            .about(&self.budget.object.title())
-            .with_numbers(&[
-                ("totalReplicas", status.total_replicas.into()),
-                ("desiredAvailable", status.desired_available.into()),
-                ("currentAvailable", status.current_available.into()),
-                ("unavailableAllowed", status.unavailable_allowed.into()),
-            ])
-            .with_pods(&self.holders())
     }
 }

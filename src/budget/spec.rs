@@ -1,8 +1,9 @@
 //! A PodUnavailableBudget's spec and annotations, v1alpha1 and v1beta1, read into one form.
 
-use super::{BudgetStatus, Operation};
+use super::{BudgetStatus, Operation, Options};
 use crate::cluster::{Cluster, Lookup};
 use crate::objects::{Amount, LabelSelector, Object, Pod, Reference, Round, WorkloadKind};
+use crate::options::path as annotation_path;
 use crate::owners::{Lineage, Population};
 use crate::{Error, quoted};
 use serde::Deserialize;
@@ -153,6 +154,7 @@ pub struct Budget<'a> {
     /// Stands in for the owners' scale.
     pub total: Option<i64>,
     pub ignored: Option<LabelSelector>,
+    pub options: Options,
 }
 
 impl<'a> Budget<'a> {
@@ -175,6 +177,7 @@ impl<'a> Budget<'a> {
                 total: total.or(annotated_total(object)?).filter(|total| *total > 0).map(i64::from),
                 limit: Limit::of(terms.max_unavailable, terms.min_available)?,
                 ignored: terms.ignored_pod_selector.filter(|ignored| !ignored.is_empty()),
+                options: Options::read(object).0,
                 object,
                 scope,
             })
@@ -184,8 +187,18 @@ impl<'a> Budget<'a> {
 
     /// The budgets that cover a pod, each with the reason.
     pub fn covering(pod: &Pod<'_>, cluster: &'a Cluster<'a>) -> Lookup<Vec<(Self, String)>> {
+        Self::covering_among(pod, cluster, &|_| true)
+    }
+
+    /// The others are not read, so they ask for nothing and cannot be at fault.
+    pub(super) fn covering_among(
+        pod: &Pod<'_>,
+        cluster: &'a Cluster<'a>,
+        is_candidate: &dyn Fn(&Object<'_>) -> bool,
+    ) -> Lookup<Vec<(Self, String)>> {
         let lineage = Lineage::of(cluster, &pod.metadata);
-        let objects = cluster.budgets(Some(pod.namespace()))?.iter().filter(|object| !is_native(object));
+        let objects =
+            cluster.budgets(Some(pod.namespace()))?.iter().filter(|object| !is_native(object) && is_candidate(object));
         let found = crate::cluster::all(objects.map(|object| {
             let scope = Scope::read(object)?;
             let Some(why) = scope.covers(pod, &lineage, cluster)? else { return Ok(None) };
@@ -205,10 +218,6 @@ impl<'a> Budget<'a> {
     pub fn stored_status(&self) -> Result<Option<BudgetStatus>, Error> {
         self.object.status.read("status").map_err(|fault| self.object.locate(fault))
     }
-}
-
-pub(super) fn annotation_path(key: &str) -> String {
-    format!("metadata.annotations[{key}]")
 }
 
 /// The operations that `words` name. Spaces and case do not matter.

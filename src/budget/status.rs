@@ -72,6 +72,23 @@ impl BudgetStatus {
         }
     }
 
+    /// Adds a group's counts and reservations.
+    pub(super) fn add(&mut self, group: &Self) {
+        self.current_available = self.current_available.saturating_add(group.current_available);
+        self.desired_available = self.desired_available.saturating_add(group.desired_available);
+        self.total_replicas = self.total_replicas.saturating_add(group.total_replicas);
+        self.disrupted_pods.extend(group.disrupted_pods.clone());
+        self.unavailable_pods.extend(group.unavailable_pods.clone());
+    }
+
+    /// Takes over what `other` has reserved for the pod. True if that is anything.
+    pub(super) fn copy_reservation(&mut self, pod: &str, other: &Self) -> bool {
+        for ((book, _), theirs) in self.books().into_iter().zip([&other.disrupted_pods, &other.unavailable_pods]) {
+            book.extend(theirs.get(pod).map(|since| (pod.into(), *since)));
+        }
+        self.reservation(pod).is_some()
+    }
+
     pub(crate) fn keep_reservations(&mut self, mut stored: Self, now: Time) {
         stored.prune(now, |pod| self.reservation(pod).is_none());
         self.disrupted_pods.extend(stored.disrupted_pods);

@@ -5,12 +5,13 @@
 //! only if its own pod is among the first. The queue is reshuffled each turn, so that a pod which nobody evicts
 //! does not block the others.
 
-use super::{Disruption, Ledger, Operation, native, unavailability};
+use super::{Disruption, Ledger, Operation, UnreadyPods, Zones, is_unready, native, unavailability};
 use crate::cluster::{Lookup, both};
 use crate::decision::{Reason, Step, counted};
 use crate::hash;
 use crate::objects::{Node, Pod, SECOND, Taint, Time};
 use crate::owners::Population;
+use crate::sort::Sort;
 
 const TURN: i64 = 9 * SECOND;
 /// Long enough for a decision to be committed and to show in every list, on clocks that differ.
@@ -42,6 +43,16 @@ fn drain_of(node: &Node<'_>) -> Drain {
     if is_announced { stamp.map_or(Drain::Unstamped, Drain::Since) } else { Drain::NotAnnounced }
 }
 
+/// The zones with a drain take the turns in rotation. Only stamps that every list has by now count, so all agree.
+fn zone_in_turn<'p>(zones: &Zones<'p>, nodes: &[Node<'_>], turn_start: Time) -> Option<Option<&'p str>> {
+    let is_settled =
+        |node: &&Node<'_>| matches!(drain_of(node), Drain::Since(stamp) if stamp <= turn_start.plus(-SETTLE));
+    let mut draining: Vec<_> = nodes.iter().filter(is_settled).map(|node| zones.of_node(node.name())).collect();
+    draining.arrange();
+    draining.dedup();
+    draining.get((turn_start.0 / TURN).checked_rem_euclid(draining.len() as i64)? as usize).copied()
+}
+
 /// Why the pod must wait, if it must. `ledgers` are the budgets in which it takes a slot.
 pub fn wait(
     disruption: &Disruption<'_>,
@@ -52,8 +63,9 @@ pub fn wait(
     let (pod, cluster) = (disruption.pod, population.cluster);
     let mut unguarded = Vec::new();
     for ledger in ledgers {
-        let is_eviction = disruption.operation == Operation::Evict;
-        match is_eviction.then(|| native::stand_in(ledger, population)).transpose()?.flatten() {
+        // A PodDisruptionBudget knows no zones, and charges for no unready pod.
+        let can_stand_in = disruption.operation == Operation::Evict && ledger.zones.is_none() && !is_unready(pod);
+        match can_stand_in.then(|| native::stand_in(ledger, population)).transpose()?.flatten() {
             Some(title) => steps.push(Step::new("turn", format!("the API server enforces {title}, so no turn is due"))),
             None => unguarded.push(*ledger),
         }
@@ -66,9 +78,11 @@ pub fn wait(
         return Ok(None);
     }
     let waiting = |ledger: &Ledger<'_>, why: String| {
-        let advice = "a PodDisruptionBudget beside the budget removes this wait";
-        let title = ledger.budget.object.title();
-        Ok(Some((Reason::WaitingForTurn, format!("it waits for its turn at {title}: {why}; {advice}"))))
+        let advice =
+            if ledger.zones.is_none() { "; a PodDisruptionBudget beside the budget removes this wait" } else { "" };
+        let title = ledger.title();
+        let title = title.trim_end_matches(',');
+        Ok(Some((Reason::WaitingForTurn, format!("it waits for its turn at {title}: {why}{advice}"))))
     };
 
     let (now, nodes) = both(cluster.now(), cluster.nodes())?;
@@ -88,18 +102,34 @@ pub fn wait(
     };
     let own_place = place(pod, stamp);
     for ledger in unguarded {
+        let zone_of = |pod: &Pod<'_>| ledger.zones.as_ref().map(|zones| zones.of(pod));
+        if let Some(zones) = &ledger.zones {
+            match zone_in_turn(zones, nodes.all(), turn_start) {
+                Some(zone) if zone == zones.of(pod) => {}
+                Some(zone) => return waiting(ledger, format!("this turn is for {}", zones.describe(zone))),
+                None => return waiting(ledger, "a zone takes part from the turn after its drain is announced".into()),
+            }
+        }
+        let charges_unready = ledger.budget.options.unready_pods == UnreadyPods::Charge;
         let mut ahead = 0;
-        for &other in ledger.census.iter().flat_map(|census| &census.pods) {
+        for &other in
+            ledger.census.iter().flat_map(|census| &census.pods).filter(|other| zone_of(other) == zone_of(pod))
+        {
             let drain = match nodes.named("", &other.spec.node_name).first() {
                 _ if other.spec.node_name == node_name => drain,
                 listed => listed.map_or(Drain::NotAnnounced, drain_of),
             };
             let is_ahead = matches!(drain, Drain::Since(stamp) if place(other, stamp) < own_place);
-            if is_ahead && ledger.status.reservation(other.name()).is_none() && unavailability(other)?.is_none() {
+            if is_ahead
+                && ledger.status.reservation(other.name()).is_none()
+                && (unavailability(other)?.is_none() || (charges_unready && is_unready(other)))
+            {
                 ahead += 1;
             }
         }
         let slots = i64::from(ledger.status.unavailable_allowed).max(ledger.surplus(disruption));
+        // Pods in no known zone could each be in another.
+        let slots = if zone_of(pod) == Some(None) { slots.min(1) } else { slots };
         let queue = format!("it has {} and {} ahead in this turn", counted(slots, "slot"), counted(ahead, "pod"));
         let step = Step::new("turn", queue.clone()).with_numbers(&[("slots", slots), ("ahead", ahead)]);
         steps.push(step.about(&ledger.budget.object.title()));

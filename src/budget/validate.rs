@@ -1,10 +1,11 @@
 //! What is checked when a budget is written.
 
-use super::spec::{TOTAL_ANNOTATION, Terms, annotated_operations, annotated_total, annotation_path};
-use super::{Limit, Operation, Scope, is_native};
+use super::spec::{TOTAL_ANNOTATION, Terms, annotated_operations, annotated_total};
+use super::{Limit, Operation, Options, Scope, is_native};
 use crate::cluster::{Cluster, Lookup};
 use crate::decision::Decision;
 use crate::objects::Object;
+use crate::options::path as annotation_path;
 use crate::{Error, quoted};
 
 /// Everything that is wrong with the budget on its own, with paths from the object's root.
@@ -21,6 +22,7 @@ pub fn faults(object: &Object<'_>) -> Vec<Error> {
     ]
     .into_iter()
     .flatten()
+    .chain(Options::read(object).1)
     .collect();
     for (index, word) in terms.protect_operations.iter().enumerate() {
         if !Operation::ALL.iter().any(|operation| operation.word() == word) {

@@ -12,7 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Default)]
 struct Batch {
     nodes: Vec<String>,
-    spent: FxHashMap<Account, i32>,
+    /// The slots that are taken in each budget, and a node that takes some.
+    spent: FxHashMap<Account, (i32, String)>,
 }
 
 pub(super) fn plan(
@@ -29,6 +30,14 @@ pub(super) fn plan(
         Account::Ours(index) => roster.ledgers.get(index).map_or(0, |ledger| ledger.status.unavailable_allowed),
         Account::Native(index) => roster.natives.get(index).map_or(0, |ledger| ledger.status.disruptions_allowed),
     };
+    let may_overlap = |account: Account, nodes: [&str; 2]| {
+        let zones = if let Account::Ours(index) = account {
+            roster.ledgers.get(index).and_then(|l| l.zones.as_ref())
+        } else {
+            None
+        };
+        zones.is_none_or(|zones| matches!(nodes.map(|node| zones.of_node(node)), [Some(a), Some(b)] if a == b))
+    };
     let largest = options.batch_size.map_or(nodes.len() / 2, |size| size as usize).max(1);
     let (mut batches, mut found, mut blocked) = (Vec::<Batch>::new(), Vec::new(), 0);
     for (node, passengers) in aboard {
@@ -44,7 +53,9 @@ pub(super) fn plan(
         // A node that needs several waves takes all of that budget's slots in the first, so it has them to itself.
         let fits = |batch: &Batch| {
             let has_slots = |(account, demand): (&Account, &i32)| {
-                batch.spent.get(account).is_none_or(|spent| spent + demand <= slots(*account))
+                batch.spent.get(account).is_none_or(|(spent, other)| {
+                    spent + demand <= slots(*account) && may_overlap(*account, [node, other])
+                })
             };
             batch.nodes.len() < largest && run.demand.iter().all(has_slots)
         };
@@ -52,7 +63,9 @@ pub(super) fn plan(
         batches.resize_with(batches.len().max(position + 1), Batch::default);
         if let Some(batch) = batches.get_mut(position) {
             batch.nodes.push(node.into());
-            run.demand.iter().for_each(|(account, demand)| *batch.spent.entry(*account).or_default() += demand);
+            run.demand.iter().for_each(|(account, demand)| {
+                batch.spent.entry(*account).or_insert_with(|| (0, node.into())).0 += demand
+            });
         }
     }
     let rounds = format!("{} batch{}", batches.len(), if batches.len() == 1 { "" } else { "es" });

@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 
 /// A budget with no slot, in the terms that both kinds share.
 struct Shortage<'s> {
+    budget: String,
+    /// With the group, if the budget has several.
     title: String,
     limit: &'s Limit,
     numbers: String,
@@ -47,6 +49,14 @@ pub(super) fn of(run: &Run<'_, '_>) -> Vec<Blocker> {
                 )
             }
             Obstacle::Budget(account @ Account::Ours(index)) => explain(ours(run.ledgers.get(&index)?), lost(account)),
+            Obstacle::Zone(index) if lost(Account::Ours(index)).is_empty() => {
+                let ledger = run.ledgers.get(&index)?;
+                let message = format!("{} {}", ledger.title(), ledger.zone_obstacle(passengers.first()?.pod)?);
+                let fix = "wait until the pods that are down are ready, or drain their zone first".into();
+                let blocker = never(BlockReason::OtherZone, Some(ledger.budget.object.title()), message, fix);
+                Blocker { outcome: DrainOutcome::Waits, ..blocker }
+            }
+            Obstacle::Zone(index) => unreplaced(ours(run.ledgers.get(&index)?), lost(Account::Ours(index))),
             Obstacle::Budget(account @ Account::Native(index)) => {
                 let ledger = run.natives.get(&index)?;
                 native(ledger, run.roster.cluster)
@@ -80,7 +90,8 @@ fn ours<'s>(ledger: &'s Ledger<'s>) -> Shortage<'s> {
     let census = ledger.census.as_deref();
     let wanted = census.map_or(0, |census| census.total().max(census.pods.len() as i64));
     Shortage {
-        title: ledger.budget.object.title(),
+        budget: ledger.budget.object.title(),
+        title: ledger.title(),
         limit: &ledger.budget.limit,
         numbers: ledger.arithmetic(),
         desired: ledger.status.desired_available.into(),
@@ -100,6 +111,7 @@ fn native<'s>(ledger: &'s DisruptionLedger<'s>, cluster: &'s Cluster<'s>) -> Opt
     let mut scales: Vec<_> = families.filter_map(scale).collect();
     distinct(&mut scales);
     Some(Shortage {
+        budget: ledger.budget.object.title(),
         title: ledger.budget.object.title(),
         limit,
         numbers: ledger.arithmetic(),
@@ -122,9 +134,13 @@ fn unscaled(ledger: &DisruptionLedger<'_>) -> Blocker {
 }
 
 fn explain(shortage: Shortage<'_>, lost: &[&Passenger<'_>]) -> Blocker {
-    let Shortage { title, limit, numbers, desired, at_best, workload, down } = shortage;
-    let budget = Some(title.clone());
-    if at_best - lost.len() as i64 > desired {
+    let can_recover = shortage.at_best - lost.len() as i64 > shortage.desired;
+    if !can_recover && !lost.is_empty() {
+        return unreplaced(shortage, lost);
+    }
+    let Shortage { budget, title, limit, numbers, at_best, workload, down, .. } = shortage;
+    let budget = Some(budget);
+    if can_recover {
         let (cause, fix) = match some_of(down) {
             none if none.is_empty() => {
                 ("pods are missing".into(), "wait for the missing pods to be created and turn ready".into())
@@ -134,10 +150,11 @@ fn explain(shortage: Shortage<'_>, lost: &[&Passenger<'_>]) -> Blocker {
         let message = format!("{title} has no slot: {numbers}; {cause}");
         return Blocker { outcome: DrainOutcome::Waits, ..never(BlockReason::PodsUnavailable, budget, message, fix) };
     }
-    if lost.is_empty() {
-        let fix = limit.remedy(at_best, workload.map(|(owner, scale)| (owner.reference().to_string(), scale)));
-        return never(BlockReason::BudgetNeverAllows, budget, format!("{title} never has a slot: {numbers}"), fix);
-    }
+    let fix = limit.remedy(at_best, workload.map(|(owner, scale)| (owner.reference().to_string(), scale)));
+    never(BlockReason::BudgetNeverAllows, budget, format!("{title} never has a slot: {numbers}"), fix)
+}
+
+fn unreplaced(Shortage { budget, title, numbers, .. }: Shortage<'_>, lost: &[&Passenger<'_>]) -> Blocker {
     let (cause, fix) = if lost.iter().any(|passenger| passenger.is_managed) {
         (
             "no other node can take the replacement of",
@@ -149,7 +166,7 @@ fn explain(shortage: Shortage<'_>, lost: &[&Passenger<'_>]) -> Blocker {
     let lost = some_of(lost.iter().map(|passenger| passenger.pod.name()));
     never(
         BlockReason::NoReplacement,
-        budget,
+        Some(budget),
         format!("{title} runs out of slots: {cause} {lost}, so {numbers}"),
         fix.into(),
     )

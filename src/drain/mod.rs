@@ -111,6 +111,7 @@ pub enum BlockReason {
     BudgetNeverAllows,
     PodsUnavailable,
     NoReplacement,
+    OtherZone,
     ScaleUnknown,
     SeveralBudgets,
     NeedsFlag,
@@ -154,6 +155,7 @@ pub fn plan(nodes: &[String], options: DrainOptions, cluster: &Cluster<'_>) -> L
     plan.assumptions.extend([
         "an evicted pod that has a controller is replaced, and the replacement turns ready",
         "a replacement fits on any other node that its selectors and tolerations allow; capacity and volumes are not checked",
+        "where pods race for a slot, those that nothing replaces win",
         "pods that are unavailable elsewhere stay so, and nothing else is disrupted meanwhile",
     ]);
     Ok(plan)

@@ -2,7 +2,7 @@
 
 use super::{DrainOptions, DrainedPod};
 use crate::budget::native::{DisruptionBudget, DisruptionLedger};
-use crate::budget::{Budget, Ledger, Scope, is_native};
+use crate::budget::{Accounts, Budget, Ledger, Scope, is_native};
 use crate::cluster::{Cluster, Lookup, all, both};
 use crate::objects::{Object, Pod, Scheduling};
 use crate::owners::{End, Lineage, Population};
@@ -145,11 +145,18 @@ impl<'p> Roster<'p> {
                 },
             )
         } else {
-            let index = self.ledgers.len();
-            Budget::read(object).map_err(Into::into).and_then(|budget| Ledger::live(budget, population)).map(|ledger| {
-                ledger.census.iter().for_each(|census| note(&census.pods, &|passenger| passenger.ledgers.push(index)));
-                self.ledgers.push(ledger);
-            })
+            Budget::read(object).map_err(Into::into).and_then(|budget| Accounts::ledgers(&budget, population)).map(
+                |ledgers| {
+                    for ledger in ledgers {
+                        let index = self.ledgers.len();
+                        ledger
+                            .census
+                            .iter()
+                            .for_each(|census| note(&census.pods, &|passenger| passenger.ledgers.push(index)));
+                        self.ledgers.push(ledger);
+                    }
+                },
+            )
         };
         let Err(halt) = counted else { return Ok(()) };
         // A budget that cannot be counted matters only if it could cover a passenger.
@@ -165,7 +172,8 @@ impl<'p> Roster<'p> {
         let ours = passenger.ledgers.iter().filter_map(|index| Some(self.ledgers.get(*index)?.budget.object));
         let natives = passenger.natives.iter().filter_map(|index| Some(self.natives.get(*index)?.budget.object));
         let budgets = ours.chain(natives).map(|budget| format!("under {} {}", budget.kind, budget.name()));
-        let notes: Vec<String> = budgets.chain(passenger.flags.iter().map(|(_, loss)| (*loss).into())).collect();
+        let mut notes: Vec<String> = budgets.chain(passenger.flags.iter().map(|(_, loss)| (*loss).into())).collect();
+        notes.dedup();
         DrainedPod::new(passenger.pod, notes.join("; "))
     }
 }

@@ -3,7 +3,7 @@
 use super::passengers::{Passenger, Roster};
 use crate::Error;
 use crate::budget::native::{DisruptionLedger, Eviction, is_checked};
-use crate::budget::{Disruption, Ledger, Operation, unavailability, waived};
+use crate::budget::{Disruption, Ledger, Operation, Verdict, unavailability, waived};
 use crate::objects::{Pod, Scheduling, Time};
 use std::collections::BTreeMap;
 
@@ -17,6 +17,8 @@ pub(super) enum Account {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Obstacle {
     Budget(Account),
+    /// A position in the ledgers.
+    Zone(usize),
     SeveralBudgets,
     Flag(&'static str, &'static str),
 }
@@ -99,6 +101,7 @@ impl<'r, 'p> Run<'r, 'p> {
         let mut charged = Vec::new();
         for index in binding {
             match self.ledgers.get(index).map(|ledger| ledger.judge(&eviction)) {
+                Some(Verdict::OtherZone) => return Ok(Some(Obstacle::Zone(*index))),
                 Some(verdict) if verdict.refuses() => return Ok(Some(Obstacle::Budget(Account::Ours(*index)))),
                 Some(verdict) if verdict.charges() => charged.push(Account::Ours(*index)),
                 _ => {}

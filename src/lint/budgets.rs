@@ -1,71 +1,14 @@
 //! Findings about budgets of both kinds, and about the workloads that have none.
 
+use super::entry::{Entry, read};
 use super::finding::Issue;
-use super::workloads::{Coverage, Workload, Workloads};
+use super::workloads::{Workload, Workloads};
 use super::{Code, Report, Severity, updates};
-use crate::budget::native::DisruptionBudget;
-use crate::budget::{self, Budget, Limit, Operation, Scope, is_native};
+use crate::budget::{self, Limit, Operation, UnreadyPods};
 use crate::decision::{counted, some_of};
 use crate::json;
 use crate::objects::{Amount, Object, WorkloadKind};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// A valid budget of either kind, and what it covers.
-pub(super) struct Entry<'a> {
-    pub object: &'a Object<'a>,
-    /// `None` for a PodDisruptionBudget.
-    pub ours: Option<Budget<'a>>,
-    pub limit: Limit,
-    scope: Scope,
-    coverage: Coverage,
-    pub covered: Vec<&'a Workload<'a>>,
-}
-
-impl Entry<'_> {
-    /// The total, with each workload at the size that `size` gives it; `None` if one is unknown.
-    fn total_by(&self, size: impl Fn(&Workload<'_>) -> Option<i64>) -> Option<i64> {
-        let scales = self.covered.iter().map(|workload| size(workload)).sum::<Option<i64>>();
-        let counted =
-            scales.filter(|_| !self.coverage.is_partial).map(|sum| sum + self.coverage.loose_pods.len() as i64);
-        self.ours.as_ref().and_then(|budget| budget.total).or(counted)
-    }
-
-    pub fn total(&self) -> Option<i64> {
-        self.total_by(|workload| workload.replicas)
-    }
-
-    fn limit_field(&self) -> String {
-        format!("spec.{}", self.limit.field().0)
-    }
-
-    /// Whether a verdict on its size holds whatever the input leaves out.
-    pub fn is_certain(&self) -> bool {
-        const ANY_LARGE_SIZE: i64 = 1 << 40;
-        self.covered.iter().all(|workload| workload.is_declared) || self.limit.desired(ANY_LARGE_SIZE) == ANY_LARGE_SIZE
-    }
-
-    pub fn remedy(&self, total: i64) -> String {
-        let first = self.covered.first().and_then(|first| Some((first.owner.reference().to_string(), first.replicas?)));
-        self.limit.remedy(total, first)
-    }
-}
-
-fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'_>, report: &mut Report) -> Option<Entry<'a>> {
-    let (ours, limit) = if is_native(object) {
-        let budget = DisruptionBudget::read(object).inspect_err(|fault| report.invalid(object, fault)).ok()?;
-        // With neither field, Kubernetes allows no eviction.
-        (None, budget.limit.unwrap_or(Limit::MaxUnavailable(Amount::Count(0))))
-    } else {
-        budget::faults(object).iter().for_each(|fault| report.invalid(object, fault));
-        let budget = Budget::read(object).ok()?;
-        let limit = budget.limit.clone();
-        (Some(budget), limit)
-    };
-    let scope = Scope::read(object).ok()?;
-    let coverage = workloads.coverage(object.namespace(), &scope);
-    let covered = coverage.workloads.iter().filter_map(|index| workloads.all.get(*index)).collect();
-    Some(Entry { object, ours, limit, scope, coverage, covered })
-}
 
 pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, report: &mut Report) {
     let entries: Vec<Entry<'_>> = objects.iter().filter_map(|object| read(object, workloads, report)).collect();
@@ -89,10 +32,14 @@ pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, report: &
         let others =
             neighbours.iter().filter_map(|index| entries.get(*index)).filter(|other| !std::ptr::eq(*other, entry));
         let (alike, unlike): (Vec<_>, Vec<_>) = others.partition(|other| other.ours.is_some() == entry.ours.is_some());
-        check_size(entry, report);
+        for group in entry.groups() {
+            check_size(&group, report);
+            updates::check(&group, report);
+        }
         check_overlap(entry, &alike, report);
-        updates::check(entry, report);
-        if unlike.is_empty() {
+        check_topology(entry, workloads, report);
+        // No one PodDisruptionBudget can stand beside a budget for each group.
+        if unlike.is_empty() && !entry.is_grouped() {
             check_companion(entry, report);
         }
     }
@@ -129,7 +76,8 @@ fn check_unmatched(entry: &Entry<'_>, workloads: &Workloads<'_>, report: &mut Re
 
 fn check_size(entry: &Entry<'_>, report: &mut Report) {
     let (limit, field) = (&entry.limit, &entry.limit_field());
-    let mut add = |code, severity, message, fix| {
+    let mut add = |code, severity, message: String, fix| {
+        let message = entry.group.as_ref().map_or(message.clone(), |group| format!("for {group}, {message}"));
         report.add(entry.object, Issue { code, severity, field, message, fix });
     };
     // Kubernetes reads no scale from a DaemonSet; we do, once it has a status.
@@ -180,13 +128,29 @@ fn check_size(entry: &Entry<'_>, report: &mut Report) {
         let message =
             format!("{limit} of {} allows no disruption, so no drain of their nodes can finish", counted(total, "pod"));
         add(Code::BudgetNeverAllows, Severity::error_if(entry.is_certain()), message, entry.remedy(total));
-    } else if limit.desired(total) == 0 {
+    } else if limit.desired(total) == 0
+        && entry.ours.as_ref().is_none_or(|budget| budget.options.topology_key.is_none())
+    {
         let fix = if total > 1 { "set maxUnavailable to 1" } else { "run at least 2 replicas, with maxUnavailable 1" };
         add(
             Code::BudgetAllowsEverything,
             Severity::Warning,
             format!("{limit} of {} lets every pod go at once", counted(total, "pod")),
             fix.into(),
+        );
+    }
+}
+
+fn check_topology(entry: &Entry<'_>, workloads: &Workloads<'_>, report: &mut Report) {
+    let Some(key) = entry.ours.as_ref().and_then(|budget| budget.options.topology_key.as_ref()) else { return };
+    let nodes = workloads.cluster.nodes().map_or(&[][..], |nodes| nodes.all());
+    if !nodes.is_empty() && nodes.iter().all(|node| node.label(key).is_none()) {
+        let message = format!("no node has the label {}, so its pods can go only one by one", crate::quoted(key));
+        let (field, fix) =
+            (&crate::options::path(budget::options::ONE_AT_A_TIME), "name a label that the nodes have".into());
+        report.add(
+            entry.object,
+            Issue { code: Code::TopologyKeyUnknown, severity: Severity::Warning, field, message, fix },
         );
     }
 }
@@ -238,12 +202,14 @@ fn check_companion(entry: &Entry<'_>, report: &mut Report) {
     let fix = "add this PodDisruptionBudget beside it".into();
     let issue = Issue { code: Code::NoDisruptionBudget, severity: Severity::Warning, field: "spec", message, fix };
     let Some(finding) = report.add(entry.object, issue) else { return };
+    let lets_unready_go = entry.ours.as_ref().is_none_or(|budget| budget.options.unready_pods == UnreadyPods::Allow);
+    let policy = if lets_unready_go { "AlwaysAllow" } else { "IfHealthyBudget" };
     // JSON is YAML, and keeps whatever the names hold as text.
     let (name, namespace, (field, amount)) =
         (json::write(&entry.object.name()), json::write(&entry.object.namespace()), limit.field());
     finding.manifest = Some(format!(
         "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata:\n  name: {name}\n  namespace: {namespace}\n\
-         spec:\n  selector: {}\n  {field}: {}\n  unhealthyPodEvictionPolicy: AlwaysAllow\n",
+         spec:\n  selector: {}\n  {field}: {}\n  unhealthyPodEvictionPolicy: {policy}\n",
         json::write(&selector),
         json::write(amount),
     ));

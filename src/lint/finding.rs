@@ -23,9 +23,11 @@ pub enum Code {
     NoDisruptionBudget,
     ScaleUnknown,
     AutoscalerMinimumBlocks,
+    TopologyKeyUnknown,
     WorkloadWithoutBudget,
     SpreadMatchesNothing,
     SpreadTooSmall,
+    SpreadMinimumUnmet,
     ProtectionMisspelt,
 }
 

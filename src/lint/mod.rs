@@ -1,6 +1,7 @@
 //! The `lint` operation: what is not as protected as it looks. It works on live objects and on manifests from git.
 
 mod budgets;
+mod entry;
 mod finding;
 mod labels;
 mod spreads;

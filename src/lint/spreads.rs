@@ -38,6 +38,24 @@ pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, settings:
             report.invalid(object, &Error::at("spec.targetRef", format!("{rival} has this target already")));
         }
 
+        let least: i64 = (0..spread.subsets.len()).map(|subset| spread.minimum(subset)).sum();
+        let fewest = workload
+            .autoscaler
+            .as_ref()
+            .map(|scaler| scaler.minimum())
+            .or(workload.replicas.filter(|_| workload.is_declared));
+        if let Some(fewest) = fewest.filter(|fewest| (1..least).contains(fewest)) {
+            let message = format!("its minimums add up to {least} pods, but {target} may have {fewest}");
+            let (field, fix) = (
+                &crate::options::path(spread::MIN_REPLICAS),
+                format!("run at least {least} replicas, or lower the minimums"),
+            );
+            report.add(
+                object,
+                Issue { code: Code::SpreadMinimumUnmet, severity: Severity::Warning, field, message, fix },
+            );
+        }
+
         // Percentages add up to 100, or validation has said so.
         let count =
             |cap: &Option<Amount>| if let Some(Amount::Count(count)) = cap { Some(i64::from(*count)) } else { None };

@@ -1,6 +1,6 @@
 //! Whether a PodUnavailableBudget leaves room for its workloads' own updates, which delete and update pods too.
 
-use super::budgets::Entry;
+use super::entry::Entry;
 use super::finding::Issue;
 use super::workloads::Workload;
 use super::{Code, Report, Severity};

@@ -47,7 +47,7 @@ pub(super) struct Workloads<'a> {
 }
 
 /// What a budget covers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Coverage {
     /// Positions in [`Workloads::all`].
     pub workloads: BTreeSet<usize>,

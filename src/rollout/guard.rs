@@ -1,6 +1,6 @@
 //! The PodUnavailableBudgets that hold a rollout's updates. They are computed once, charged pod by pod, and not written.
 
-use crate::budget::{Budget, Disruption, Ledger, Operation, unavailability, waived};
+use crate::budget::{Accounts, Budget, Disruption, Ledger, Operation, unavailability, waived};
 use crate::cluster::Lookup;
 use crate::decision::Step;
 use crate::objects::{Pod, Time};
@@ -19,13 +19,19 @@ impl<'p, 'a: 'p> Guard<'p, 'a> {
     /// The positions in `ledgers` of the budgets that cover the pod and protect against updates.
     pub fn covering(&mut self, pod: &Pod<'_>) -> Lookup<Vec<usize>> {
         let budgets = Budget::covering(pod, self.population.cluster)?.into_iter().map(|(budget, _)| budget);
+        let mut found = Vec::new();
         crate::cluster::all(budgets.filter(|budget| budget.protects(Operation::Update)).map(|budget| {
-            let known = self.ledgers.iter().position(|ledger| ledger.budget.object.name() == budget.object.name());
-            if known.is_none() {
-                self.ledgers.push(Ledger::live(budget, self.population)?);
+            let is_its = |ledger: &Ledger<'_>| std::ptr::eq(ledger.budget.object, budget.object);
+            if !self.ledgers.iter().any(is_its) {
+                self.ledgers.extend(Accounts::ledgers(&budget, self.population)?);
             }
-            Ok(known.unwrap_or(self.ledgers.len() - 1))
-        }))
+            let groups = budget.groups_of(pod, self.population)?;
+            let over =
+                self.ledgers.iter().enumerate().filter(|(_, ledger)| is_its(ledger) && groups.contains(&ledger.group));
+            found.extend(over.map(|(index, _)| index));
+            Ok(())
+        }))?;
+        Ok(found)
     }
 
     /// Charges every budget for updating the pod, or none, and then says which one refuses.
@@ -37,7 +43,7 @@ impl<'p, 'a: 'p> Guard<'p, 'a> {
         let covering = self.covering(pod)?;
         let mut ledgers = covering.iter().filter_map(|index| self.ledgers.get(*index));
         if let Some(ledger) = ledgers.find(|ledger| ledger.judge(&update).refuses()) {
-            let message = format!("{} has no slot left: {}", ledger.budget.object.title(), ledger.shortage());
+            let (_, message) = ledger.describe(ledger.judge(&update), &update);
             return Ok(Some(Step { step: "budget", message, ..ledger.explain() }));
         }
         for index in covering {

@@ -1,6 +1,6 @@
 //! What a picture of the cluster shows, so that the page which draws it holds no rule.
 
-use crate::budget::{Unavailable, unavailability};
+use crate::budget::{BudgetStatus, Unavailable, unavailability};
 use crate::cluster::{Cluster, Lookup};
 use crate::effect::Status;
 use crate::objects::{Reference, WorkloadKind, short_hash};
@@ -68,6 +68,8 @@ pub struct BudgetGauge {
     pub kind: String,
     pub namespace: String,
     pub name: String,
+    /// Null unless the budget applies to each group separately.
+    pub group: Option<String>,
     pub total: i32,
     pub available: i32,
     pub desired: i32,
@@ -83,6 +85,9 @@ pub struct SubsetGauge {
     pub name: String,
     pub replicas: i32,
     pub cap: Option<i64>,
+    pub minimum: i64,
+    /// In percent; null unless the spread fills evenly.
+    pub share: Option<i64>,
     pub unschedulable: bool,
 }
 
@@ -147,40 +152,50 @@ impl Overview {
     pub fn gauges(cluster: &Cluster<'_>, statuses: &Reconciliation, settings: &Settings) -> Lookup<Self> {
         let mut overview = Self::default();
         for report in statuses.budgets.iter().chain(&statuses.spreads) {
-            let (total, available, desired, allowed, reserved) = match &report.status {
-                Status::Budget(s) => (
-                    s.total_replicas,
-                    s.current_available,
-                    s.desired_available,
-                    s.unavailable_allowed,
-                    s.reservation_count(),
-                ),
-                Status::Disruption(s) => (
-                    s.expected_pods,
-                    s.current_healthy,
-                    s.desired_healthy,
-                    s.disruptions_allowed,
-                    s.disrupted_pods.len(),
-                ),
+            let gauge = |group: Option<&String>, [total, available, desired, allowed]: [i32; 4], reserved| {
+                let (kind, namespace, name) = (report.kind.clone(), report.namespace.clone(), report.name.clone());
+                BudgetGauge {
+                    kind,
+                    namespace,
+                    name,
+                    group: group.cloned(),
+                    total,
+                    available,
+                    desired,
+                    allowed,
+                    reserved,
+                }
+            };
+            let ours = |group, s: &BudgetStatus| {
+                let numbers = [s.total_replicas, s.current_available, s.desired_available, s.unavailable_allowed];
+                gauge(group, numbers, s.reservation_count())
+            };
+            match &report.status {
+                Status::Budget(status) if report.groups.is_empty() => overview.budgets.push(ours(None, status)),
+                Status::Budget(_) => {
+                    overview.budgets.extend(report.groups.iter().map(|one| ours(Some(&one.group), &one.status)))
+                }
+                Status::Disruption(s) => {
+                    let numbers = [s.expected_pods, s.current_healthy, s.desired_healthy, s.disruptions_allowed];
+                    overview.budgets.push(gauge(None, numbers, s.disrupted_pods.len()));
+                }
                 Status::Spread(status) => {
                     let object =
                         cluster.spreads.as_ref().and_then(|all| all.named(&report.namespace, &report.name).first());
-                    let caps = object.map(|object| Spread::read(object)?.caps(cluster, settings)).transpose()?;
-                    overview.subsets.extend(status.subset_statuses.iter().zip(caps.unwrap_or_default()).map(
-                        |(subset, cap)| SubsetGauge {
-                            namespace: report.namespace.clone(),
-                            spread: report.name.clone(),
-                            unschedulable: subset.is_unschedulable(),
-                            replicas: subset.replicas,
-                            name: subset.name.clone(),
-                            cap,
-                        },
-                    ));
-                    continue;
+                    let Some(spread) = object.map(Spread::read).transpose()? else { continue };
+                    let subsets = status.subset_statuses.iter().zip(spread.caps(cluster, settings)?).enumerate();
+                    overview.subsets.extend(subsets.map(|(index, (subset, cap))| SubsetGauge {
+                        namespace: report.namespace.clone(),
+                        spread: report.name.clone(),
+                        unschedulable: subset.is_unschedulable(),
+                        replicas: subset.replicas,
+                        name: subset.name.clone(),
+                        cap,
+                        minimum: spread.minimum(index),
+                        share: spread.fill.as_ref().and_then(|fill| fill.percent(index)),
+                    }));
                 }
-            };
-            let (kind, namespace, name) = (report.kind.clone(), report.namespace.clone(), report.name.clone());
-            overview.budgets.push(BudgetGauge { kind, namespace, name, total, available, desired, allowed, reserved });
+            }
         }
         Ok(overview)
     }

@@ -5,7 +5,7 @@ use super::spec::{Placement, Spread, subset_path};
 use crate::Error;
 use crate::effect::{Effect, Target};
 use crate::json::{self, equivalent};
-use crate::objects::{DELETION_COST, Owner, Standing, WorkloadKind, short_hash};
+use crate::objects::{DELETION_COST, Owner, Pod, Standing, WorkloadKind, short_hash};
 use crate::settings::Settings;
 use crate::sort::Sort;
 use serde::Deserialize;
@@ -13,11 +13,63 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 const STEP: i64 = 100;
+/// In an even spread, each further pod costs one less.
+const FIRST_EVEN_COST: i64 = 1_000_000_000;
 const KEEP_METADATA: &str = "workloadspread.kruise.io/ignore-patch-existing-pods-metadata";
 
 /// The cost of a pod within its subset's cap. Earlier subsets cost more, so they empty last.
-pub(super) fn cost_within_cap(rank: usize, subsets: usize) -> i64 {
+fn cost_within_cap(rank: usize, subsets: usize) -> i64 {
     STEP * subsets.saturating_sub(rank) as i64
+}
+
+fn cost_over_cap(rank: usize) -> i64 {
+    -STEP * (rank as i64 + 1)
+}
+
+/// The costs of a subset's first `count` places. They do not depend on the workload's size, so scaling rewrites none.
+pub(super) fn costs_of_places(
+    spread: &Spread<'_>,
+    caps: &[Option<i64>],
+    subset: usize,
+    rank: usize,
+    count: usize,
+) -> Vec<i64> {
+    let (subsets, cap) = (spread.subsets.len(), caps.get(subset).copied().flatten().unwrap_or(i64::MAX));
+    let even = spread.fill.as_ref().filter(|fill| fill.weights.is_some());
+    // A share of 1% has a place in every hundred.
+    let sequence = even.into_iter().flat_map(|fill| fill.sequence(caps, &|_| true).take(100 * (count + 10)));
+    let mut positions = (0..).zip(sequence).filter(|(_, owner)| *owner == subset).map(|(position, _)| position);
+    let cost = |place: i64| match even {
+        _ if place >= cap => cost_over_cap(rank),
+        Some(_) => positions.next().map_or(1, |position: i64| FIRST_EVEN_COST - position),
+        None if place < spread.minimum(subset) => cost_within_cap(subset, 2 * subsets),
+        None => cost_within_cap(rank, subsets),
+    };
+    (0..count as i64).map(cost).collect()
+}
+
+/// Gives each pod one of the `places`. A pod keeps the one that it has, and the best of the others get the dearest.
+fn assign(pods: &[&Pod<'_>], mut places: Vec<i64>) -> Result<Vec<i64>, Error> {
+    let ranked = pods.iter().enumerate().map(|(index, pod)| Ok((Standing::of(pod)?, index)));
+    let mut ranked = ranked.collect::<Result<Vec<_>, Error>>()?;
+    ranked.arrange();
+    let mut vacant = rustc_hash::FxHashMap::<u64, usize>::default();
+    places.iter().for_each(|cost| *vacant.entry(*cost as u64).or_default() += 1);
+    let mut take =
+        |cost: &i64| vacant.get_mut(&(*cost as u64)).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
+    let (mut costs, mut homeless) = (vec![0; pods.len()], Vec::new());
+    for (_, index) in ranked.into_iter().rev() {
+        let held = pods.get(index).and_then(|pod| pod.annotation(DELETION_COST)?.parse().ok()).filter(&mut take);
+        match held.zip(costs.get_mut(index)) {
+            Some((held, cost)) => *cost = held,
+            None => homeless.push(index),
+        }
+    }
+    places.retain(take);
+    for (index, place) in homeless.into_iter().zip(places) {
+        costs.get_mut(index).into_iter().for_each(|cost| *cost = place);
+    }
+    Ok(costs)
 }
 
 pub fn pod_effects(spread: &Spread<'_>, books: &Books<'_>, settings: &Settings) -> Result<Vec<Effect>, Error> {
@@ -62,6 +114,11 @@ fn costs(
     let rank = subset.map_or(count, |subset| if is_latest { subset } else { count - 1 - subset });
     let cap = subset.map_or(Some(0), |subset| books.caps.get(subset).copied().flatten());
     let has_cost = |seat: &Seat<'_>| spread.steers_deletion() && seat.member.pod.is_active();
+    if let Some(subset) = subset.filter(|_| spread.fill.is_some()) {
+        let pods: Vec<_> = group.iter().filter(|seat| has_cost(seat)).map(|seat| seat.member.pod).collect();
+        let mut costs = assign(&pods, costs_of_places(spread, &books.caps, subset, rank, pods.len()))?.into_iter();
+        return Ok(group.iter().map(|seat| has_cost(seat).then(|| costs.next()).flatten()).collect());
+    }
     let mut costs: Vec<_> = group.iter().map(|seat| has_cost(seat).then(|| cost_within_cap(rank, count))).collect();
 
     let surplus = cap.and_then(|cap| costs.iter().flatten().count().checked_sub(cap.try_into().ok()?));
@@ -71,7 +128,7 @@ fn costs(
         let mut ranked = ranked.collect::<Result<Vec<_>, Error>>()?;
         ranked.arrange();
         for (_, index) in ranked.into_iter().take(surplus) {
-            costs.get_mut(index).into_iter().for_each(|cost| *cost = Some(-STEP * (rank as i64 + 1)));
+            costs.get_mut(index).into_iter().for_each(|cost| *cost = Some(cost_over_cap(rank)));
         }
     }
     Ok(costs)

@@ -2,7 +2,9 @@
 
 mod adoption;
 mod books;
+mod choice;
 mod costs;
+mod fill;
 mod inject;
 mod names;
 mod place;
@@ -13,6 +15,7 @@ mod validate;
 
 pub use books::{Books, is_outgrown};
 pub use costs::pod_effects;
+pub use fill::MIN_REPLICAS;
 pub use place::place;
 pub use release::release;
 pub use spec::{Aim, Placement, Plan, Spread, follows_scale};

@@ -16,7 +16,7 @@ pub fn release(pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Loo
     let Some(object) = spreads.find(|spread| spread.name() == placement.name) else { return Ok(None) };
     let spread = Spread::read(object)?;
     let is_capped = |index: &usize| spread.subsets.get(*index).is_some_and(|subset| subset.max_replicas.is_some());
-    let index = spread.subset_index(&placement.subset).filter(is_capped);
+    let index = spread.subset_index(&placement.subset).filter(|index| is_capped(index) || spread.fill.is_some());
     let Some(index) = index.filter(|_| !spread.target_kind().is_stateful()) else { return Ok(None) };
 
     let (status, caps) = (status_for_admission(&spread, cluster, settings), spread.caps(cluster, settings));
@@ -33,7 +33,12 @@ pub fn release(pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Loo
     book.deleting_pods.insert(pod.name().into(), now.floor());
     book.missing_replicas = book.room(caps.get(index).copied().flatten()).min(book.missing_replicas.saturating_add(1));
 
-    let message = format!("subset {} is left with {}", book.name, counted(book.missing_replicas, "free place"));
+    let left = if is_capped(&index) && book.missing_replicas >= 0 {
+        counted(book.missing_replicas, "free place")
+    } else {
+        counted(book.taken(), "pod")
+    };
+    let message = format!("subset {} is left with {left}", book.name);
     let step = Step::new("release", message).with_numbers(&[("missingReplicas", book.missing_replicas.into())]);
     Ok(Some((
         Effect::SetStatus { target: Target::of(object), status: Status::Spread(status) },

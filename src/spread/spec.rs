@@ -1,6 +1,7 @@
 //! A WorkloadSpread's spec, v1alpha1 and v1beta1, read into one form.
 
 use super::SpreadStatus;
+use super::fill::Fill;
 use crate::cluster::{Cluster, Lookup};
 use crate::json::{self, Raw};
 use crate::objects::{
@@ -153,6 +154,7 @@ pub struct Spread<'a> {
     pub aim: Aim,
     pub subsets: Vec<Subset<'a>>,
     pub strategy: Strategy,
+    pub fill: Option<Fill>,
 }
 
 impl Aim {
@@ -177,7 +179,7 @@ impl<'a> Spread<'a> {
 
     pub(super) fn unchecked(object: &'a Object<'a>) -> Result<Self, Error> {
         let Plan { subsets, schedule_strategy: strategy } = object.spec.read("spec")?;
-        Ok(Self { object, aim: object.spec.read("spec")?, subsets, strategy })
+        Ok(Self { object, aim: object.spec.read("spec")?, fill: Fill::read(object, &subsets).0, subsets, strategy })
     }
 
     /// The faults that leave a placement undefined, with paths from the object's root.
@@ -225,16 +227,26 @@ impl<'a> Spread<'a> {
         self.subsets.iter().filter_map(|subset| subset.max_replicas.as_ref()).any(|cap| cap.percent().is_some())
     }
 
-    /// Each subset's cap in pods. The target is asked for only if a cap is a percentage.
+    pub fn minimum(&self, subset: usize) -> i64 {
+        self.fill.as_ref().and_then(|fill| fill.minimums.get(subset)).copied().unwrap_or(0)
+    }
+
+    /// Each subset's cap in pods. A percentage never falls below the subset's minimum, and in an even spread it is a
+    /// share and no cap. The target is asked for only if a cap depends on it.
     pub fn caps(&self, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Vec<Option<i64>>> {
-        let caps = || self.subsets.iter().map(|subset| subset.max_replicas.as_ref());
+        let is_even = self.fill.as_ref().is_some_and(|fill| fill.weights.is_some());
         let mut replicas = 0;
         if self.has_percentages()
+            && !is_even
             && let Some(target) = cluster.owner(self.object.namespace(), &self.aim.target_ref)?
         {
             replicas = self.replicas_of(target, settings)?;
         }
-        Ok(caps().map(|cap| cap.and_then(|cap| cap.of(replicas, Round::Up).ok())).collect())
+        let cap = |(index, subset): (usize, &Subset<'_>)| {
+            let cap = subset.max_replicas.as_ref().filter(|cap| !is_even || cap.percent().unwrap_or(0) == 0)?;
+            Some(cap.of(replicas, Round::Up).ok()?.max(self.minimum(index)))
+        };
+        Ok(self.subsets.iter().enumerate().map(cap).collect())
     }
 
     /// How many of the target's pods the spread should expect.
@@ -260,7 +272,7 @@ impl<'a> Spread<'a> {
 
 /// Whether where the spread puts a pod depends on its target's scale.
 pub fn follows_scale(object: &Object<'_>) -> bool {
-    Spread::unchecked(object).is_ok_and(|spread| spread.has_percentages())
+    Spread::unchecked(object).is_ok_and(|spread| spread.has_percentages() || spread.fill.is_some())
 }
 
 fn number_at(target: &Owner<'_>, path: &str) -> Result<Option<i64>, Error> {

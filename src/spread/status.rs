@@ -74,8 +74,11 @@ impl SubsetStatus {
 
     /// The free places under `cap`, by this status's own counts.
     pub(super) fn room(&self, cap: Option<i64>) -> i32 {
-        let taken = i64::from(self.replicas) + self.creating_pods.len() as i64 - self.deleting_pods.len() as i64;
-        cap.map_or(UNLIMITED, |cap| (cap - taken.max(0)).max(0).try_into().unwrap_or(i32::MAX))
+        cap.map_or(UNLIMITED, |cap| (cap - self.taken()).max(0).try_into().unwrap_or(i32::MAX))
+    }
+
+    pub(super) fn taken(&self) -> i64 {
+        (i64::from(self.replicas) + self.creating_pods.len() as i64 - self.deleting_pods.len() as i64).max(0)
     }
 
     /// Whether it says nothing that a fresh one would not.

@@ -1,6 +1,7 @@
 //! What is checked when a spread is written.
 
 use super::books::UNSCHEDULABLE_FOR;
+use super::fill::Fill;
 use super::inject::{Item, Shape, patched};
 use super::spec::{Aim, Spread, subset_path};
 use crate::cluster::{Cluster, Lookup, both};
@@ -26,6 +27,7 @@ pub fn faults(object: &Object<'_>, cluster: &Cluster<'_>, settings: &Settings) -
     }
     faults.extend(check_caps(&spread).err());
     faults.extend(strategy_faults(&spread));
+    faults.extend(Fill::read(object, &spread.subsets).1);
     let has_template =
         target.fault().is_none() && spread.aim.is_supported(settings) && spread.target_kind() != WorkloadKind::Custom;
     if has_template && spread.subsets.iter().any(|subset| !subset.patch.is_absent()) {

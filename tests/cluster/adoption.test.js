@@ -99,7 +99,7 @@ describe('adopting podballast serve', withHelm, () => {
   }
 
   test('it makes a certificate that the API server trusts, and another when the Secret is emptied', async () => {
-    webhook = await install(cluster, {}, { direct: true });
+    webhook = await install(cluster, {}, { ownCertificate: true });
     const replica = await webhook.start();
     await isEnforced(429);
     const first = await served(replica);

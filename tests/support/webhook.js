@@ -43,8 +43,8 @@ async function balancer(folder, replicas) {
   return server;
 }
 
-/** With `direct`, the API server calls the one replica itself, and the chart's way to a certificate is kept. */
-export async function install(cluster, values = {}, { direct = false } = {}) {
+/** With `direct`, the API server calls the one replica itself. With `ownCertificate`, that makes its certificate. */
+export async function install(cluster, values = {}, { ownCertificate = false, direct = ownCertificate } = {}) {
   const { folder } = cluster;
   const replicas = [];
   const service = await balancer(folder, replicas);
@@ -53,7 +53,7 @@ export async function install(cluster, values = {}, { direct = false } = {}) {
   const find = (kind) => objects.find((object) => object.kind === kind);
   const configurations = objects.filter(({ webhooks }) => webhooks);
   for (const webhook of configurations.flatMap(({ webhooks }) => webhooks)) {
-    const caBundle = direct ? undefined : readFileSync(`${folder}/ca.crt`).toString('base64');
+    const caBundle = ownCertificate ? undefined : readFileSync(`${folder}/ca.crt`).toString('base64');
     webhook.clientConfig = { url: `https://localhost:${port}${webhook.clientConfig.service.path}`, caBundle };
   }
   await cluster.call('POST', '/api/v1/namespaces', { metadata: { name: 'podballast' } });
@@ -73,8 +73,8 @@ export async function install(cluster, values = {}, { direct = false } = {}) {
       '--listen': `--listen=127.0.0.1:${own}`,
       '--health-listen': `--health-listen=127.0.0.1:${own + 1}`,
       '--settings': '--settings=settings.json',
-      '--tls-secret': direct ? '--tls-secret=podballast' : '--tls-cert=tls.crt',
-      '--tls-host': direct ? '--tls-host=localhost' : '--tls-key=tls.key',
+      '--tls-secret': ownCertificate ? '--tls-secret=podballast' : '--tls-cert=tls.crt',
+      '--tls-host': ownCertificate ? '--tls-host=localhost' : '--tls-key=tls.key',
     };
     const args = argsOf('Deployment').map((arg) => local[arg.split('=')[0]] ?? arg);
     const logFile = `${folder}/podballast-${own}.log`;

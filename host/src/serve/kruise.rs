@@ -29,9 +29,11 @@ pub fn advice(feature: Feature) -> String {
 }
 
 pub fn handles(store: &Store, feature: Feature) -> bool {
+    let manager = manager(store);
     let (resource, name, webhooks) = match feature {
         Feature::Budget => (&VALIDATING, VALIDATING_NAME, &["vpod.kb.io", "vpodeviction.kb.io"][..]),
         Feature::Spread => (&MUTATING, MUTATING_NAME, &["mpod.kb.io"][..]),
+        Feature::Protection if manager.is_some() => (&VALIDATING, VALIDATING_NAME, &["vservice.kb.io", "vnamespace.kb.io"][..]),
         // Kruise registers this one only while the gate is on. It leaves the others in place whatever their gates say.
         Feature::Protection => (&VALIDATING, VALIDATING_NAME, &["vservice.kb.io"][..]),
     };
@@ -40,7 +42,7 @@ pub fn handles(store: &Store, feature: Feature) -> bool {
     if !json::read(entry.text()).map_or(true, is_registered) {
         return false;
     }
-    let Some(manager) = manager(store) else { return true };
+    let Some(manager) = manager else { return true };
     // While Kruise rolls, its pods differ. Both guarding a pod is safe then, and so is neither placing it.
     match (is_switched_on(&manager, feature), has_rolled_out(&manager)) {
         (is_on, true) => is_on,
@@ -52,7 +54,8 @@ fn manager(store: &Store) -> Option<Deployment> {
     let deployments = Resource::of("apps/v1", "Deployment")?;
     let shelf = store.shelves.iter().find(|shelf| shelf.resource == deployments)?;
     // Anyone could give a Deployment that name, so it counts only in Kruise's own namespace.
-    let namespace = json::read::<Webhooks>(store.single(&VALIDATING, VALIDATING_NAME)?.text()).ok()?.service_namespace();
+    let namespace =
+        json::read::<Webhooks>(store.single(&VALIDATING, VALIDATING_NAME)?.text()).ok()?.service_namespace();
     serde_json::from_str(shelf.get(namespace.as_deref().unwrap_or("kruise-system"), MANAGER)?.text()).ok()
 }
 

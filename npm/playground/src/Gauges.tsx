@@ -14,11 +14,11 @@ interface Gauge {
   scale: number;
 }
 
-function ofBudget({ kind, namespace, name, total, available, desired, allowed, reserved }: BudgetGauge): Gauge {
+function ofBudget({ kind, namespace, name, group, total, available, desired, allowed, reserved }: BudgetGauge): Gauge {
   const isEmpty = total === 0 && available === 0;
   return {
     kind,
-    name: `${namespace}/${name}`,
+    name: `${namespace}/${name}${group === null ? '' : ` for ${group}`}`,
     headline: isEmpty ? 'no pods' : allowed === 0 ? 'no slot' : `${allowed} slot${allowed === 1 ? '' : 's'}`,
     isSpent: allowed === 0,
     detail: `${available} available, ${desired} of ${total} needed${reserved > 0 ? `, ${reserved} reserved` : ''}`,
@@ -28,16 +28,18 @@ function ofBudget({ kind, namespace, name, total, available, desired, allowed, r
   };
 }
 
-function ofSubset({ namespace, spread, name, replicas, cap, unschedulable }: SubsetGauge, all: SubsetGauge[]): Gauge {
+function ofSubset(subset: SubsetGauge, all: SubsetGauge[]): Gauge {
+  const { namespace, spread, name, replicas, cap, minimum, share, unschedulable } = subset;
+  const limit = cap !== null ? `cap ${cap}` : share !== null ? `share ${share}%` : 'no cap';
   const together = all
     .filter((other) => other.spread === spread && other.namespace === namespace)
     .reduce((sum, other) => sum + other.replicas, 0);
   return {
     kind: `Subset of ${namespace}/${spread}`,
     name,
-    headline: unschedulable ? 'unschedulable' : cap === null ? 'no cap' : `cap ${cap}`,
+    headline: unschedulable ? 'unschedulable' : limit,
     isSpent: unschedulable,
-    detail: `${replicas} pod${replicas === 1 ? '' : 's'}`,
+    detail: `${replicas} pod${replicas === 1 ? '' : 's'}${minimum > 0 ? `, at least ${minimum}` : ''}`,
     value: replicas,
     mark: cap ?? undefined,
     scale: Math.max(cap ?? together, replicas, 1),

@@ -1,0 +1,92 @@
+// Hands budgets and spreads from the real Kruise to `podballast serve`, and back, in the steps that docs/serve.md gives.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { after, before, describe, test } from 'node:test';
+import { controlPlane, manifest, run, until } from '../support/control-plane.js';
+import { kruise, withKruise } from '../support/kruise.js';
+import { root } from '../support/module.js';
+import * as k from '../support/objects.js';
+import { install } from '../support/webhook.js';
+
+const ZONE = 'topology.kubernetes.io/zone';
+
+describe('beside Kruise', withKruise, () => {
+  let cluster, peer, webhook, replica;
+  const web = k.workload('Deployment', 'web', 0);
+  const subset = (zone, maxReplicas) => ({
+    name: zone,
+    maxReplicas,
+    requiredNodeSelector: { matchExpressions: [{ key: ZONE, operator: 'In', values: [`zone-${zone}`] }] },
+  });
+  const budget = (maxUnavailable) => manifest('shop', k.budget('web', { targetRef: k.refTo(web), maxUnavailable }));
+  const enforces = (count) => until(`${count} features to be enforced`, async () => (await replica.metric('enforcing')) === count);
+  before(async () => {
+    cluster = await controlPlane();
+    peer = await kruise(cluster);
+    await peer.start('ResourcesDeletionProtection=true');
+    await cluster.namespace('shop');
+    await cluster.deploy('shop', web);
+    await cluster.apply(budget(2), manifest('shop', k.spread('web', { targetRef: k.refTo(web), subsets: [subset('a', 3), subset('b')] })));
+    webhook = await install(cluster);
+    replica = await webhook.start();
+    await webhook.guards('shop');
+  });
+  after(async () => {
+    await webhook?.uninstall();
+    await peer?.stop();
+    await cluster.stop();
+  });
+
+  /** Scales up, and resolves to the codes of three evictions. */
+  async function exercise(replicas) {
+    await cluster.must('PATCH', '/apis/apps/v1/namespaces/shop/deployments/web', { spec: { replicas } });
+    await cluster.settled('shop', web);
+    await until('the status', async () => {
+      const { status } = await cluster.must('GET', '/apis/policy.kruise.io/v1beta1/namespaces/shop/podunavailablebudgets/web');
+      return status?.currentAvailable === replicas && status.unavailableAllowed === 2;
+    });
+    const pods = await cluster.pods('shop');
+    const zonesOf = ({ spec }) => spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions;
+    assert.ok(pods.every((pod) => zonesOf(pod).length === 1));
+    assert.equal(pods.filter((pod) => k.subsetOf(pod) === 'a').length, 3);
+    await cluster.hold('shop');
+    // Kruise frees the place of a pod whose eviction it refuses, so the one to be refused is in the subset without a cap.
+    const [a, b] = ['a', 'b'].map((name) => pods.filter((pod) => k.subsetOf(pod) === name));
+    const codes = [];
+    for (const pod of [a[0], a[1], b[0]]) codes.push((await cluster.evict(pod)).code);
+    await cluster.hold('shop', false);
+    await cluster.settled('shop', web);
+    return codes;
+  }
+
+  test("while Kruise has its gates on, it decides, and its definitions stay as they are", async () => {
+    await enforces(0);
+    assert.deepEqual(await exercise(4), [201, 201, 403]);
+    assert.equal(await replica.metric('writes_total'), 0);
+    const { spec } = await cluster.must('GET', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/workloadspreads.apps.kruise.io');
+    assert.equal(spec.conversion.strategy, 'Webhook');
+  });
+
+  test('once they are off, podballast carries on from its statuses', async () => {
+    const advice = replica.log().flatMap(({ message }) => message.match(/\S+=false/) ?? []);
+    await peer.start(`${[...new Set(advice)]}`);
+    await enforces(3);
+    assert.deepEqual(await exercise(6), [201, 201, 429]);
+  });
+
+  test("the manual's command stops Kruise from refusing every write of a budget", async () => {
+    await assert.rejects(cluster.apply(budget(3)), /feature-gate/);
+    const [, command] = readFileSync(`${root}docs/serve.md`, 'utf8').match(/```sh\n([^`]*vworkloadspread[^`]*)```/);
+    assert.equal((await run('bash', ['-eo', 'pipefail', '-c', command])).stderr, '');
+    await peer.start('PodUnavailableBudgetDeleteGate=false,WorkloadSpread=false');
+    await cluster.apply(budget(3));
+    await cluster.apply(budget(2));
+  });
+
+  test('with the gates on again, Kruise carries on from ours', async () => {
+    await peer.start('ResourcesDeletionProtection=true');
+    await enforces(0);
+    await until('Kruise to annotate its pods', async () => (await cluster.pods('shop')).every(({ metadata }) => metadata.annotations['kruise.io/related-pub']));
+    assert.deepEqual(await exercise(8), [201, 201, 403]);
+  });
+});
