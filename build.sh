@@ -11,7 +11,7 @@ usage: ./build.sh [COMMAND]
   demo         build the module, and show it refusing a real eviction
   test         build everything, and run the tests
   lint         rustfmt, clippy, ESLint, tsc and actionlint
-  bench        measure the module, the package and the command line
+  bench        measure every interface
   fuzz TARGET [SECONDS]    fuzz call, manifests or patch; 900 s by default
   serve        build the playground, and serve it on loopback
   module | policies | cli | npm | playground    build one artifact

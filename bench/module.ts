@@ -1,69 +1,119 @@
-// The plain module and the npm package, beside JSON.parse of the same input.
+// Every operation through the plain module, the npm package and the command line, beside JSON.parse of the same input.
+import { spawnSync } from 'node:child_process';
 import { callJson, type Operation } from 'podballast';
 import { load } from '../examples/hosts/plain.js';
-import { copies, find, now, review, timed, type Json } from './objects.js';
+import { copies, find, now, review, SIZES, table, timed, web, type Json } from './objects.js';
 
-function web(count: number): Json {
-  const owners = [find('Deployment', 'web'), find('ReplicaSet', 'web')];
-  for (const owner of owners) owner.spec.replicas = count;
-  return { now, owners, pods: copies(review('delete').request.oldObject, count), budgets: [], spreads: [] };
-}
+type Scenario = [name: string, operation: Operation, build: (count: number) => Json];
 
+const target = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
 const budgeted = (count: number): Json => ({ ...web(count), budgets: [find('PodUnavailableBudget', 'web')] });
 const spread = (count: number): Json => ({ ...web(count), spreads: [find('WorkloadSpread', 'web')] });
-const ordering = (purpose: string) => (count: number) => ({
-  for: purpose,
-  cloneSet: find('CloneSet', 'game'),
-  context: { now, pods: copies(find('Pod', 'game'), count) },
-});
+const game = (count: number): Json => {
+  const cloneSet = find('CloneSet', 'game');
+  cloneSet.spec.replicas = count;
+  return { cloneSet, context: { now, pods: copies(find('Pod', 'game'), count), budgets: [] } };
+};
 
-const scenarios: [string, Operation, number[], (count: number) => Json][] = [
+function rollout(count: number): Json {
+  const { cloneSet, context } = game(count);
+  const currentRevision = context.pods[0].metadata.labels['controller-revision-hash'];
+  const revisions = [currentRevision, 'game-next'].map((name) => {
+    const template = structuredClone(cloneSet.spec.template);
+    template.spec.containers[0].image = name;
+    return { metadata: { namespace: 'shop', name }, data: { spec: { template } } };
+  });
+  return { cloneSet, currentRevision, updateRevision: 'game-next', context: { ...context, revisions, claims: [] } };
+}
+
+const stored: Scenario[] = [
   [
     'delete, stored status',
     'admit',
-    [0],
     () => ({ request: review('delete'), context: { ...budgeted(5), pods: undefined } }),
   ],
-  [
-    'place, stored status',
-    'admit',
-    [0],
-    () => ({ request: review('create'), context: { ...spread(5), pods: undefined } }),
-  ],
-  ['evict', 'admit', [10, 1000, 10_000], (count) => ({ request: review('evict'), context: budgeted(count) })],
-  ['reconcile a budget', 'reconcile', [10, 1000, 10_000], (count) => ({ context: budgeted(count) })],
-  ['place', 'admit', [10, 1000, 10_000], (count) => ({ request: review('create'), context: spread(count) })],
-  ['reconcile a spread', 'reconcile', [10, 1000, 10_000], (count) => ({ context: spread(count) })],
-  ['order for deletion', 'order', [10, 1000, 10_000], ordering('delete')],
-  ['order for update', 'order', [10, 1000, 10_000], ordering('update')],
+  ['place, stored status', 'admit', () => ({ request: review('create'), context: { ...spread(5), pods: undefined } })],
 ];
+const evict: Scenario = ['evict', 'admit', (count) => ({ request: review('evict'), context: budgeted(count) })];
+const reconcile: Scenario = ['reconcile a budget', 'reconcile', (count) => ({ context: budgeted(count) })];
+const order: Scenario = ['order for deletion', 'order', (count) => ({ for: 'delete', ...game(count) })];
+const sized: Scenario[] = [
+  evict,
+  ['place', 'admit', (count) => ({ request: review('create'), context: spread(count) })],
+  reconcile,
+  ['reconcile a spread', 'reconcile', (count) => ({ context: spread(count) })],
+  ['scale', 'scale', (count) => ({ namespace: 'shop', of: target, context: web(count) })],
+  order,
+  ['order for update', 'order', (count) => ({ for: 'update', ...game(count) })],
+  ['rollout', 'rollout', rollout],
+  ['drain', 'drain', (count) => ({ nodes: ['node-1'], context: budgeted(count) })],
+  ['lint', 'lint', (count) => ({ context: budgeted(count) })],
+  ['simulate', 'simulate', (count) => ({ action: { type: 'look' }, context: budgeted(count) })],
+];
+
+/** Gives every `size` pods a Deployment and a budget of their own. The first pods keep theirs. */
+const split =
+  (size: number) =>
+  ({ context, ...input }: Json): string => {
+    const [owners, budgets] = [[...(context.owners ?? [])], [...context.budgets]];
+    const renamed = (object: Json, index: number): Json =>
+      JSON.parse(JSON.stringify(object).replaceAll(/(?<="|-)(web|game)\b/g, `$1${index || ''}`));
+    for (let index = 1; index < context.pods.length / size; index++) {
+      owners.push(...renamed(context.owners ?? [], index));
+      budgets.push(...renamed(context.budgets, index));
+    }
+    const pods = context.pods.map((pod: Json, index: number) => renamed(pod, index % (context.pods.length / size)));
+    return JSON.stringify({ ...input, context: { ...context, owners, budgets, pods } });
+  };
+
+function annotated(input: Json): string {
+  for (const { metadata } of input.context.pods) {
+    const applied = JSON.stringify({ name: metadata.name, rules: Array(100).fill({ match: 'héllo\n', weight: 1 }) });
+    metadata.annotations['kubectl.kubernetes.io/last-applied-configuration'] = applied;
+  }
+  return JSON.stringify(input);
+}
+
+const shapes: Record<string, (input: Json) => string> = {
+  'an owner and a budget for every 5 pods, interleaved': split(5),
+  'a 4 KB annotation of its own on each pod': annotated,
+  'indented by 4': (input) => JSON.stringify(input, null, 4),
+  'without managed fields': (input) =>
+    JSON.stringify(input, (key, value) => (key === 'managedFields' ? undefined : value)),
+};
 
 export function benchModule(): void {
   const plain = load(new URL('../dist/podballast.wasm', import.meta.url));
-  console.log(
-    '| Scenario | Pods | Module, ms | Of `JSON.parse` | npm text, of module | npm objects, of `JSON.stringify` + npm text |',
-  );
-  console.log('|---|--:|--:|--:|--:|--:|');
-  for (const [name, operation, sizes, build] of scenarios) {
-    for (const count of sizes) {
-      const input = build(count);
-      const bytes = Buffer.from(JSON.stringify(input));
-      const text = bytes.toString();
-      if (!plain(operation, bytes).startsWith('{"ok"')) throw new Error(`${name}: ${plain(operation, bytes)}`);
-      const runs = [
-        () => plain(operation, bytes),
-        () => JSON.parse(text),
-        () => callJson(operation, text),
-        () => callJson(operation, input),
-        () => JSON.stringify(input),
-      ];
-      const [module = NaN, parse = NaN, npm = NaN, objects = NaN, stringify = NaN] = timed(
-        runs,
-        Math.ceil(3e6 / bytes.length),
-        count > 1000 ? 7 : 15,
-      );
-      const ratios = [module / parse, npm / module, objects / (stringify + npm)].map((ratio) => ratio.toFixed(2));
-      console.log(`| ${[name, count || '', module.toPrecision(3), ...ratios].join(' | ')} |`);
-    }
+  function measure(operation: Operation, text: string): string[] {
+    const [bytes, input] = [Buffer.from(text), JSON.parse(text)];
+    if (!plain(operation, bytes).startsWith('{"ok"')) throw new Error(`${operation}: ${plain(operation, bytes)}`);
+    const runs = [
+      () => plain(operation, bytes),
+      () => JSON.parse(text),
+      () => callJson(operation, text),
+      () => callJson(operation, input),
+      () => JSON.stringify(input),
+    ];
+    const rounds = bytes.length > 2e7 ? 5 : 15;
+    const times = timed(runs, Math.ceil(3e6 / bytes.length), rounds);
+    const [module = NaN, parse = NaN, npm = NaN, objects = NaN, stringify = NaN] = times;
+    const command = () => spawnSync('dist/podballast', ['call', operation], { input: bytes, maxBuffer: 1 << 30 });
+    const [native = NaN] = timed([command], 1, 5);
+    const ratios = [module / parse, npm / module, objects / (stringify + npm)];
+    return [module.toPrecision(3), ...ratios.map((ratio) => ratio.toFixed(2)), native.toFixed(0)];
   }
+  const columns = ['Pods', 'Module, ms', 'Of `JSON.parse`', 'npm text', 'npm objects', '`podballast call`, ms'];
+  const row = ([name, operation, build]: Scenario, count: number, write: (input: Json) => string = JSON.stringify) => [
+    name,
+    count || '',
+    ...measure(operation, write(build(count))),
+  ];
+  table(
+    ['Scenario', ...columns],
+    [...stored.map((one) => row(one, 0)), ...sized.flatMap((one) => SIZES.map((count) => row(one, count)))],
+  );
+  const shaped = Object.entries(shapes).flatMap(([shape, write]) =>
+    [evict, reconcile, order].flatMap((one) => SIZES.slice(1).map((count) => [shape, ...row(one, count, write)])),
+  );
+  table(['Shape', 'Scenario', ...columns], shaped, 2);
 }

@@ -13,15 +13,40 @@ export const find = (kind: string, prefix: string): Json =>
   structuredClone(items.find((item) => item.kind === kind && item.metadata.name.startsWith(prefix)));
 export const now: string = find('Pod', 'web').metadata.creationTimestamp;
 
-/** Copies of a real pod, of different ages and on different nodes, in no order. The first keeps its name. */
+export const SIZES = [10, 1000, 10_000];
+
+/** Copies of a real pod, in no order, that differ in all that replicas differ in. The first keeps its name. */
 export function copies(model: Json, count: number): Json[] {
+  const text = JSON.stringify(model);
   return Array.from({ length: count }, (_, index) => {
-    const pod = structuredClone(model);
     const shuffled = (index * 7919) % count;
+    const time = new Date(Date.parse(now) - shuffled * 1000).toISOString().replace('.000', '');
+    const own = text
+      .replaceAll(/\d{4}-\d\d-\d\dT[\d:]+Z/g, time)
+      .replaceAll(/kube-api-access-\w+/g, `kube-api-access-${index}`);
+    const pod = JSON.parse(own);
     if (index > 0) Object.assign(pod.metadata, { name: `${model.metadata.generateName}${shuffled}`, uid: `${index}` });
-    pod.metadata.creationTimestamp = new Date(Date.parse(now) - shuffled * 1000).toISOString();
     pod.spec.nodeName = `node-${index % 97}`;
+    for (const status of pod.status.containerStatuses ?? [])
+      status.containerID = `containerd://${`${index}`.padStart(64, 'f')}`;
     return pod;
+  });
+}
+
+/** The context of a Deployment with that many pods. */
+export function web(count: number): Json {
+  const owners = [find('Deployment', 'web'), find('ReplicaSet', 'web')];
+  for (const owner of owners) owner.spec.replicas = count;
+  return { now, owners, pods: copies(review('delete').request.oldObject, count), budgets: [], spreads: [], nodes: [] };
+}
+
+/** The same with a budget, as `kubectl get -o json` lists it. */
+export function dump(count: number): string {
+  const { owners, pods } = web(count);
+  return JSON.stringify({
+    apiVersion: 'v1',
+    kind: 'List',
+    items: [...owners, find('PodUnavailableBudget', 'web'), ...pods],
   });
 }
 

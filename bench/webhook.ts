@@ -52,7 +52,12 @@ export async function benchWebhook(): Promise<void> {
     const webhook = await install(cluster, {}, { direct: true });
     const { url, child } = await webhook.start();
     const ca = `${cluster.folder}/ca.crt`;
-    const ours = await measure(cluster, { validate: `${url}/validate`, mutate: `${url}/mutate`, ca, pid: child.pid ?? 0 });
+    const ours = await measure(cluster, {
+      validate: `${url}/validate`,
+      mutate: `${url}/mutate`,
+      ca,
+      pid: child.pid ?? 0,
+    });
     await webhook.uninstall();
 
     let theirs: number[] = [];
@@ -64,7 +69,8 @@ export async function benchWebhook(): Promise<void> {
       theirs = await measure(cluster, { ...routes, ca: peer.ca, pid: peer.pid });
       await peer.stop();
     }
-    const slowdown = ([scaled = NaN, bare = NaN]: number[]): string => `${scaled} / ${bare} = ${(scaled / bare).toFixed(2)}`;
+    const slowdown = ([scaled = NaN, bare = NaN]: number[]): string =>
+      `${scaled} / ${bare} = ${(scaled / bare).toFixed(2)}`;
     table(
       ['Figure', 'podballast', 'Kruise', 'Kruise, of podballast', 'Target'],
       [
@@ -72,7 +78,13 @@ export async function benchWebhook(): Promise<void> {
           const [own = NaN, other = NaN] = [ours[index], theirs[index]];
           return [name, own, other, (other / own).toFixed(1), target];
         }),
-        ['Scale to 200 under a spread, over without, ms', slowdown(ours.slice(-2)), slowdown(theirs.slice(-2)), '', 'at most 1.35'],
+        [
+          'Scale to 200 under a spread, over without, ms',
+          slowdown(ours.slice(-2)),
+          slowdown(theirs.slice(-2)),
+          '',
+          'at most 1.35',
+        ],
       ],
     );
   } finally {

@@ -26,7 +26,8 @@ function callsOn(objects: Json[]): string[] {
 }
 
 const patchesOf = ({ input }: Json): string[] =>
-  [input?.context?.spreads?.[0]?.spec?.subsets].flat()
+  [input?.context?.spreads?.[0]?.spec?.subsets]
+    .flat()
     .filter((subset: Json) => subset?.patch && input.request?.object)
     .map(({ patch }: Json) => JSON.stringify([input.request.object, patch]));
 

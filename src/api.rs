@@ -37,7 +37,7 @@ fn refusal(error: Error) -> String {
 /// Answers one call. The same input always gives the same bytes.
 pub fn call(operation: &[u8], input: &[u8]) -> String {
     if input.len() > MAX_INPUT_BYTES {
-        return refusal(Error::new(format!("the input has {} bytes; the limit is {MAX_INPUT_BYTES}", input.len())));
+        return refusal(Error::new(format!("the input is past the limit of {MAX_INPUT_BYTES} bytes")));
     }
     let text = match json::utf8(input) {
         Ok(text) => text,

@@ -19,6 +19,8 @@ pub struct Settings {
     pub clone_set_revisions: bool,
     /// A placement also sets the pod's deletion cost, which saves `reconcile` a write. Always so under `readOnly`.
     pub cost_on_create: bool,
+    /// A placement takes percentages of the target's scale as it is now, which a stored status may not have caught up with.
+    pub current_caps: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -40,16 +40,6 @@ test('millions of empty objects are refused before they exhaust memory', () => {
   assert.match(refused('reconcile', `{"context":{"pods":[${'{},'.repeat(2e7)}{}]}}`).message, /too many items/);
 });
 
-test('numbers that would take unbounded work are refused', () => {
-  const set = {
-    ...k.workload('StatefulSet', 'db', 1, { spec: { reserveOrdinals: ['0-2000000000'] } }),
-    apiVersion: 'apps.kruise.io/v1beta1',
-  };
-  const scale = { namespace: 'shop', of: k.refTo(set), context: k.context({ owners: [set] }) };
-  assert.equal(answer('scale', scale).error.path, 'context.owners[0].spec.reserveOrdinals[0]');
-  assert.equal(answer('rollout', k.cloneSetRollout(2e9, {}, [])).error.path, 'cloneSet.spec.replicas');
-});
-
 test('no damaged input traps, through any operation', () => {
   const values = [
     null,

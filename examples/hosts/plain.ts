@@ -10,7 +10,7 @@ interface Exports {
 
 export type Call = (operation: string, input: string | Uint8Array) => string;
 
-export function load(file: string | URL): Call {
+export function load(file: string | URL): Call & { memory: WebAssembly.Memory } {
   const wasm = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(file))).exports as unknown as Exports;
   const put = (text: string | Uint8Array): [number, number] => {
     const bytes = typeof text === 'string' ? Buffer.from(text) : text;
@@ -19,7 +19,7 @@ export function load(file: string | URL): Call {
     new Uint8Array(wasm.memory.buffer, pointer, bytes.length).set(bytes);
     return [pointer, bytes.length];
   };
-  return (operation, input) => {
+  const call: Call = (operation, input) => {
     const [name, body] = [put(operation), put(input)];
     const packed = BigInt.asUintN(64, wasm.call(...name, ...body));
     const answer: [number, number] = [Number(packed >> 32n), Number(packed & 0xffffffffn)];
@@ -27,4 +27,5 @@ export function load(file: string | URL): Call {
     for (const buffer of [name, body, answer]) wasm.dealloc(...buffer);
     return text;
   };
+  return Object.assign(call, { memory: wasm.memory });
 }

@@ -18,6 +18,7 @@ use podballast::settings::Settings;
 use podballast::simulate::Overview;
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::io::Read;
 use std::path::Path;
 
 /// True for fine, false for blocked.
@@ -83,7 +84,12 @@ fn call(operation: &str) -> Result<bool> {
         message: String,
         path: Option<String>,
     }
-    let answer = podballast::call(operation.as_bytes(), &files::bytes(Path::new("-"))?);
+    let mut input = Vec::new();
+    std::io::stdin()
+        .take(podballast::MAX_INPUT_BYTES as u64 + 1)
+        .read_to_end(&mut input)
+        .context("cannot read standard input")?;
+    let answer = podballast::call(operation.as_bytes(), &input);
     print::raw(&format!("{answer}\n"))?;
     match json::read::<Answer>(&answer)?.error {
         Some(Fault { message, path }) => Err(podballast::Error::at(path.unwrap_or_default(), message).into()),

@@ -15,7 +15,7 @@ mod text;
 
 pub use alike::{Alike, Inherit, Shared};
 pub use error::{Error, quoted};
-pub use text::{Raw, Spanned, Text, compare};
+pub use text::{LazyText, Raw, Spanned, Text, compare};
 
 use serde::{Deserialize, Serialize};
 

@@ -6,9 +6,9 @@ use super::alike::{ALIKE, SHARED};
 use super::fault::Fault;
 use super::memory::Memory;
 use super::scan::{self, Stop};
-use super::text::SPANNED;
+use super::text::{LAZY, SPANNED};
 use crate::error::quoted;
-use serde::de::value::CowStrDeserializer;
+use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer};
 use serde::de::{self, Visitor};
 use std::borrow::Cow;
 
@@ -136,16 +136,25 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn string(&mut self) -> Result<Cow<'a, str>, Fault> {
+        match self.plain_string()? {
+            Some(plain) => Ok(Cow::Borrowed(plain)),
+            None => self.escaped_string().map(Cow::Owned),
+        }
+    }
+
+    /// `None`, without moving, at a string that holds escapes.
+    #[inline(always)]
+    fn plain_string(&mut self) -> Result<Option<&'a str>, Fault> {
         if self.peek() != b'"' {
             return Err(self.mismatch("a string"));
         }
         let end = scan::plain_run(self.text.as_bytes(), self.at + 1);
         if scan::byte(self.text.as_bytes(), end) != b'"' {
-            return self.escaped_string().map(Cow::Owned);
+            return Ok(None);
         }
         let plain = self.text.get(self.at + 1..end).unwrap_or_default();
         self.at = end + 1;
-        Ok(Cow::Borrowed(plain))
+        Ok(Some(plain))
     }
 
     #[inline(never)]
@@ -169,7 +178,7 @@ impl<'a> Reader<'a> {
         let start = self.at;
         let key = self.string()?;
         self.key = self.text.as_bytes().get(start + 1..self.at - 1).unwrap_or_default();
-        self.advance(scan::past(self.text.as_bytes(), self.at, b':'))?;
+        self.advance(scan::past_colon(self.text.as_bytes(), self.at))?;
         Ok(key)
     }
 
@@ -292,6 +301,10 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
                 self.note_shared(key, start);
                 value
             }
+            LAZY => match self.plain_string()? {
+                Some(plain) => visitor.visit_borrowed_str(plain),
+                None => self.skip().and_then(|()| visitor.visit_some(BorrowedStrDeserializer::new(self.since(start)))),
+            },
             ALIKE => {
                 let outer = self.memory.replace(Memory::new(self.room));
                 let items = visitor.visit_newtype_struct(&mut *self);

@@ -130,7 +130,7 @@ pub fn word_end(bytes: &[u8], at: usize, word: &[u8]) -> Result<usize, Stop> {
 
 /// Just past `wanted`, which must be the next token.
 #[inline(always)]
-pub fn past(bytes: &[u8], at: usize, wanted: u8) -> Result<usize, Stop> {
+fn past(bytes: &[u8], at: usize, wanted: u8) -> Result<usize, Stop> {
     if byte(bytes, at) == wanted {
         return Ok(at + 1);
     }
@@ -138,9 +138,16 @@ pub fn past(bytes: &[u8], at: usize, wanted: u8) -> Result<usize, Stop> {
     if next == wanted { Ok(at + 1) } else { Err(Stop::Malformed(at)) }
 }
 
+/// Also past the one space that follows it in indented JSON.
+#[inline(always)]
+pub fn past_colon(bytes: &[u8], at: usize) -> Result<usize, Stop> {
+    let at = past(bytes, at, b':')?;
+    Ok(if byte(bytes, at) == b' ' { at + 1 } else { at })
+}
+
 #[inline(always)]
 fn key_end(bytes: &[u8], at: usize) -> Result<usize, Stop> {
-    past(bytes, string_end(bytes, past(bytes, at, b'"')?)?, b':')
+    past_colon(bytes, string_end(bytes, past(bytes, at, b'"')?)?)
 }
 
 /// Just past the value at `at`, which may nest `room` levels.

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 /// A string that borrows from the input unless it holds escapes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,6 +74,50 @@ impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
             }
         }
         deserializer.deserialize_str(Borrow)
+    }
+}
+
+/// The name by which [`LazyText`] asks the reader to leave a string's escapes as they are.
+pub(super) const LAZY: &str = "podballast::LazyText";
+
+/// A string whose escapes are decoded only if it is looked at. Annotations hold whole documents that no rule reads.
+#[derive(Debug)]
+pub enum LazyText<'a> {
+    Plain(&'a str),
+    /// With its quotes.
+    Escaped(&'a str, Box<OnceLock<String>>),
+}
+
+impl LazyText<'_> {
+    /// One that holds half a surrogate pair stays as it is written.
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Plain(text) => text,
+            Self::Escaped(json, text) => text.get_or_init(|| super::read(json).unwrap_or_else(|_| (*json).into())),
+        }
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for LazyText<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = LazyText<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_borrowed_str<E>(self, text: &'de str) -> Result<LazyText<'de>, E> {
+                Ok(LazyText::Plain(text))
+            }
+
+            fn visit_some<D: Deserializer<'de>>(self, json: D) -> Result<LazyText<'de>, D::Error> {
+                Ok(LazyText::Escaped(<&str>::deserialize(json)?, Box::default()))
+            }
+        }
+        deserializer.deserialize_newtype_struct(LAZY, Either)
     }
 }
 

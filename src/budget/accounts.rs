@@ -1,8 +1,8 @@
 //! A budget counted from its pods: one ledger for each group, and the status that stands for them all.
 
 use super::{Budget, BudgetStatus, Census, Ledger, UnreadyPods, Zones};
-use crate::cluster::{Lookup, all, both};
-use crate::objects::{Pod, Time};
+use crate::cluster::{Cluster, Lookup, all, both};
+use crate::objects::{LabelSelector, Pod, Time};
 use crate::owners::{Lineage, Population};
 use std::rc::Rc;
 
@@ -73,6 +73,21 @@ impl<'p> Accounts<'p> {
         }
         Ok(ledgers)
     }
+}
+
+/// A selector for all the pods that are counted with this one, and few others: the labels that they share. A host can
+/// list those afresh, in place of a whole namespace.
+pub fn counted_with(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<LabelSelector> {
+    let population = Population::of(cluster, pod.namespace())?;
+    let mut shared: Vec<_> = pod.metadata.labels.iter().collect();
+    for (budget, _) in Budget::covering(pod, cluster)? {
+        for census in Accounts::ledgers_over(pod, &budget, &population)?.into_iter().filter_map(|ledger| ledger.census)
+        {
+            shared.retain(|(key, value)| census.pods.iter().all(|other| other.label(key) == Some(value)));
+        }
+    }
+    let match_labels = shared.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+    Ok(LabelSelector { match_labels, ..LabelSelector::default() })
 }
 
 impl Budget<'_> {

@@ -16,7 +16,7 @@ mod validate;
 mod wording;
 mod zones;
 
-pub use accounts::Accounts;
+pub use accounts::{Accounts, counted_with};
 pub use admit::{admit, has_selector_for, waived};
 pub use availability::{Unavailable, is_unready, is_updating_in_place, outdated_sidecars, unavailability};
 pub use census::Census;

@@ -1,6 +1,6 @@
 //! Labels and annotations.
 
-use crate::json::{Text, compare};
+use crate::json::{LazyText, Text, compare};
 use crate::quoted;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use std::fmt;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 /// A small map of strings. Scanning a handful of entries beats building a table for each pod.
 #[derive(Debug, Clone, Default)]
-pub struct StringMap<'a>(Arc<[(Text<'a>, Text<'a>)]>);
+pub struct StringMap<'a>(Arc<[(Text<'a>, LazyText<'a>)]>);
 
 impl<'a> StringMap<'a> {
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -36,8 +36,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for StringMap<'a> {
 
             fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
                 let mut pairs = Vec::with_capacity(16);
-                while let Some((key, value)) = entries.next_entry::<Text<'de>, Option<Text<'de>>>()? {
-                    pairs.push((key, value.unwrap_or_default()));
+                while let Some((key, value)) = entries.next_entry::<Text<'de>, Option<LazyText<'de>>>()? {
+                    pairs.push((key, value.unwrap_or(LazyText::Plain(""))));
                 }
                 Ok(StringMap(pairs.into()))
             }

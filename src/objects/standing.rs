@@ -31,11 +31,21 @@ impl Standing {
             },
             is_ready: ready.is_some(),
             ready_since: ready.and_then(|ready| ready.since()).map(Reverse),
-            restarts: Reverse(pod.container_statuses()?.iter().map(|s| s.restart_count).max().unwrap_or(0)),
+            restarts: Reverse(restarts(pod)?),
             sidecar_restarts: Reverse(sidecar_restarts(pod)?),
             created: pod.metadata.creation_timestamp.map(Reverse),
         })
     }
+}
+
+fn restarts(pod: &Pod<'_>) -> Result<i32, Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Status {
+        restart_count: i32,
+    }
+    let statuses = pod.status.container_statuses.read::<Vec<Status>>("status.containerStatuses");
+    Ok(statuses.map_err(|fault| pod.locate(fault))?.iter().map(|status| status.restart_count).max().unwrap_or(0))
 }
 
 /// The most restarts of an init container that keeps running.

@@ -34,6 +34,11 @@ impl<'p, 'a: 'p> Guard<'p, 'a> {
         Ok(found)
     }
 
+    /// Whether a pod may pass though another was refused, since it is in another group or zone.
+    pub fn tells_pods_apart(&self) -> bool {
+        self.ledgers.iter().any(|ledger| ledger.group.is_some() || ledger.zones.is_some())
+    }
+
     /// Charges every budget for updating the pod, or none, and then says which one refuses.
     pub fn charge(&mut self, pod: &Pod<'_>) -> Lookup<Option<Step>> {
         let update = Disruption { pod, operation: Operation::Update, user: "" };
@@ -56,7 +61,15 @@ impl<'p, 'a: 'p> Guard<'p, 'a> {
 
     /// For a played rollout: the pod has come (1) or gone (-1).
     pub fn count(&mut self, pod: &Pod<'_>, change: i32) -> Lookup<()> {
-        for index in self.covering(pod)? {
+        let mut covering = self.covering(pod)?;
+        // The template may lack the label that groups go by. A new pod then takes the place of one that is missing.
+        if change > 0
+            && covering.iter().filter_map(|index| self.ledgers.get(*index)).all(|ledger| ledger.group.is_none())
+        {
+            let is_short = |ledger: &Ledger<'_>| ledger.status.current_available < ledger.status.total_replicas;
+            covering.extend(self.ledgers.iter().position(|ledger| ledger.group.is_some() && is_short(ledger)));
+        }
+        for index in covering {
             if let Some(ledger) = self.ledgers.get_mut(index) {
                 ledger.expire_reservations()?;
                 ledger.recount(pod, if unavailability(pod)?.is_none() { change } else { 0 });

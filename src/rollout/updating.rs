@@ -79,7 +79,7 @@ impl Controller<'_, '_> {
                 is_limited = true;
                 continue;
             }
-            if replica.is_available() && refusal.is_some() {
+            if replica.is_available() && refusal.is_some() && !self.guard.tells_pods_apart() {
                 continue;
             }
             let obstacle = self.obstacle(replica).map_err(|halt| self.with_budgets(halt))?;

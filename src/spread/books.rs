@@ -4,7 +4,7 @@ use super::adoption::Adoption;
 use super::spec::{Placement, Spread, revision_of};
 use super::status::{CREATING_LIFE, DELETING_LIFE, SpreadStatus, SubsetCondition, SubsetStatus, blank_books};
 use crate::cluster::{Cluster, Lookup, both};
-use crate::objects::{Object, Owner, Phase, Pod, SECOND, Time};
+use crate::objects::{Owner, Phase, Pod, SECOND, Time};
 use crate::owners::{Member, Population};
 use crate::settings::Settings;
 use crate::sort::Sort;
@@ -68,15 +68,6 @@ impl<'p> Books<'p> {
         let recheck_at = counter.recheck_at;
         Ok(Self { target, caps, seats, status, recheck_at })
     }
-}
-
-/// Whether the target has been scaled since the stored status was counted. Its controller makes pods at once, which
-/// would find the old caps full.
-pub fn is_outgrown(object: &Object<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<bool> {
-    let Some(spread) = Spread::read(object).ok().filter(Spread::has_percentages) else { return Ok(false) };
-    let (caps, status) = (spread.caps(cluster, settings)?, spread.stored_status()?.unwrap_or_default());
-    let mut books = status.versioned_subset_statuses.values().flat_map(|books| books.iter().zip(&caps));
-    Ok(books.any(|(book, cap)| book.missing_replicas != book.room(*cap)))
 }
 
 /// The status that admission decides on: live if there are pods, else the stored one if it is current.

@@ -107,8 +107,8 @@ impl Placing<'_> {
         if books.is_empty() {
             *books = blank_books(spread, &spread.caps(self.cluster, self.settings)?);
         }
-        if spread.fill.is_some() {
-            // An annotation changes no generation, so the stored room may be from before it.
+        // Neither an annotation nor the target's scale changes the generation, so the stored room may be from before.
+        if spread.fill.is_some() || self.settings.current_caps {
             let caps = spread.caps(self.cluster, self.settings)?;
             books.iter_mut().zip(caps).for_each(|(book, cap)| book.missing_replicas = book.room(cap));
         }

@@ -13,7 +13,7 @@ mod spec;
 mod status;
 mod validate;
 
-pub use books::{Books, is_outgrown};
+pub use books::Books;
 pub use costs::pod_effects;
 pub use fill::MIN_REPLICAS;
 pub use place::place;

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { copies, find } from '../../bench/objects.ts';
+import { dump } from '../../bench/objects.ts';
 import { playground, withChromium } from '../support/browser.js';
 import { root } from '../support/module.js';
 import * as k from '../support/objects.js';
@@ -148,9 +148,7 @@ describe('the playground', withChromium, () => {
 
   test('takes a 5,000-pod dump in a worker, and draws only a part of it', async (t) => {
     const user = await visit(t);
-    const owners = ['Deployment', 'ReplicaSet'].map((kind) => find(kind, 'web'));
-    for (const owner of owners) owner.spec.replicas = 5000;
-    await user.open(list(...owners, find('PodUnavailableBudget', 'web'), ...copies(find('Pod', 'web'), 5000)));
+    await user.open(dump(5000));
     assert.match(await user.text('.stage'), /5,000 pods/);
     assert.equal(user.page.workers().length, 1);
     assert.ok((await user.count('*')) < 5000);

@@ -89,6 +89,35 @@ const stories = {
     await user.press('Let pods turn ready');
     assert.ok((await user.count('.pod.up')) > 0);
   },
+  async 'A budget for each owner'(user) {
+    for (const name of ['carts', 'users', 'orders']) await user.press(new RegExp(`^Pod ${name} 0`), 'Evict');
+    assert.match(await user.text('.verdict'), /Refused.*for StatefulSet orders/s);
+    assert.match(await gauge(user, 'for StatefulSet users'), /no slot/);
+  },
+  async 'One zone at a time'(user) {
+    await user.press(/^Pod ingest 1/, 'Evict');
+    assert.match(await user.text('.verdict'), /Refused.*ingest-0 is down in \S+zone-a/s);
+    await user.press(/^Pod ingest 3/, 'Evict');
+    assert.equal((await verdicts(user))[0], '✓ Allowed');
+  },
+  async 'Unready pods in a partition'(user) {
+    await user.press(/^Pod ledger 0/, 'Delete');
+    assert.match(await user.text('.verdict'), /Refused.*lets unready pods go only while it is met/s);
+  },
+  async 'An even spread'(user) {
+    for (const replicas of [9, 3]) {
+      await user.scale('api', replicas);
+      await user.press('Let pods turn ready');
+      assert.deepEqual((await user.text('.gauges')).match(/\d+(?= pod)/g), Array(3).fill(`${replicas / 3}`));
+    }
+  },
+  async 'Spot first, with a minimum on demand'(user) {
+    await user.scale('batch', 5);
+    assert.match(await gauge(user, 'spot'), /4 pods/);
+    await user.press('Let pods turn ready');
+    await user.scale('batch', 1);
+    assert.match(await gauge(user, 'on-demand'), /1 pod, at least 1/);
+  },
 };
 
 describe('the playground', withChromium, () => {

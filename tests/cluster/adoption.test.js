@@ -17,7 +17,8 @@ describe('adopting podballast serve', withHelm, () => {
   const web = k.workload('Deployment', 'web', 3);
   const BUDGET = '/apis/policy.kruise.io/v1beta1/namespaces/shop/podunavailablebudgets/web';
   const tryEviction = async () => cluster.evict((await cluster.pods('shop'))[0], '?dryRun=All');
-  const isEnforced = (expected) => until(`evictions to get ${expected}`, async () => (await tryEviction()).code === expected, 20);
+  const isEnforced = (expected) =>
+    until(`evictions to get ${expected}`, async () => (await tryEviction()).code === expected, 20);
   before(async () => {
     cluster = await controlPlane();
     await cluster.namespace('shop');
@@ -33,7 +34,13 @@ describe('adopting podballast serve', withHelm, () => {
     assert.deepEqual(render(), render());
     assert.ok(render({ installCRDs: true }).every(({ kind }) => kind !== 'CustomResourceDefinition'));
     const issued = render({ certManager: { enabled: true } });
-    assert.deepEqual(issued.map(({ kind }) => kind).filter((kind) => /Issuer|Certificate|Secret/.test(kind)).sort(), ['Certificate', 'Issuer']);
+    assert.deepEqual(
+      issued
+        .map(({ kind }) => kind)
+        .filter((kind) => /Issuer|Certificate|Secret/.test(kind))
+        .sort(),
+      ['Certificate', 'Issuer'],
+    );
     assert.throws(() => render({ audti: true }), /audti/);
   });
 
@@ -50,28 +57,53 @@ describe('adopting podballast serve', withHelm, () => {
     const full = k.spread('full', {
       targetRef: k.refTo(web),
       targetFilter: { ...k.byApp('web'), replicasPathList: ['spec.replicas'] },
-      scheduleStrategy: { type: 'Adaptive', adaptive: { disableSimulationSchedule: true, rescheduleCriticalSeconds: 9 } },
+      scheduleStrategy: {
+        type: 'Adaptive',
+        adaptive: { disableSimulationSchedule: true, rescheduleCriticalSeconds: 9 },
+      },
       subsets: [
-        { name: 'a', maxReplicas: '20%', requiredNodeSelectorTerm: term, preferredNodeSelectorTerms: [{ weight: 1, preference: term }] },
-        { name: 'b', requiredNodeSelector: term, preferredNodeSelector: [{ weight: 1, preference: term }], tolerations: [{ operator: 'Exists', tolerationSeconds: 3, effect: 'NoExecute' }], patch: { spec: { anything: [{ $patch: 'delete' }] } } },
+        {
+          name: 'a',
+          maxReplicas: '20%',
+          requiredNodeSelectorTerm: term,
+          preferredNodeSelectorTerms: [{ weight: 1, preference: term }],
+        },
+        {
+          name: 'b',
+          requiredNodeSelector: term,
+          preferredNodeSelector: [{ weight: 1, preference: term }],
+          tolerations: [{ operator: 'Exists', tolerationSeconds: 3, effect: 'NoExecute' }],
+          patch: { spec: { anything: [{ $patch: 'delete' }] } },
+        },
       ],
     });
     for (const object of [full, ...items.filter(({ kind }) => /^(PodUnavailableBudget|WorkloadSpread)$/.test(kind))]) {
       for (const version of ['v1alpha1', 'v1beta1']) {
         const apiVersion = `${object.apiVersion.split('/')[0]}/${version}`;
         const path = `/apis/${apiVersion}/namespaces/shop/${object.kind.toLowerCase()}s?dryRun=All&fieldValidation=Strict`;
-        assert.deepEqual((await cluster.must('POST', path, { ...manifest('shop', object), apiVersion })).spec, object.spec);
+        assert.deepEqual(
+          (await cluster.must('POST', path, { ...manifest('shop', object), apiVersion })).spec,
+          object.spec,
+        );
       }
     }
     await cluster.apply(manifest('shop', k.budget('web', { targetRef: k.refTo(web), maxUnavailable: 0 })));
   });
 
   test('an audit allows everything, changes nothing, and says what it would have done', async () => {
-    await cluster.apply(manifest('shop', k.spread('web', { targetRef: k.refTo(web), subsets: [{ name: 'a', maxReplicas: 9 }] })));
+    await cluster.apply(
+      manifest('shop', k.spread('web', { targetRef: k.refTo(web), subsets: [{ name: 'a', maxReplicas: 9 }] })),
+    );
     webhook = await install(cluster, { audit: true });
     const replica = await webhook.start();
     await webhook.guards('shop');
-    const { status, stderr } = await cluster.kubectl(['delete', 'pod', '-n', 'shop', (await cluster.pods('shop'))[0].metadata.name]);
+    const { status, stderr } = await cluster.kubectl([
+      'delete',
+      'pod',
+      '-n',
+      'shop',
+      (await cluster.pods('shop'))[0].metadata.name,
+    ]);
     assert.equal(status, 0);
     assert.match(stderr, /Warning: podballast would deny this: .*has no slot left/);
     await until('the replacement', () => replica.metric('decisions_total{mode="audit",allowed="true",reason="Placed"'));
@@ -79,7 +111,10 @@ describe('adopting podballast serve', withHelm, () => {
     assert.deepEqual((await cluster.pods('shop')).filter(k.subsetOf), []);
     assert.equal((await cluster.must('GET', BUDGET)).status, undefined);
     assert.ok(replica.log().some(({ mode, reason }) => mode === 'audit' && reason === 'BudgetExhausted'));
-    assert.deepEqual(replica.log().filter(({ level }) => level !== 'INFO'), []);
+    assert.deepEqual(
+      replica.log().filter(({ level }) => level !== 'INFO'),
+      [],
+    );
   });
 
   test('alone, the controller keeps statuses and registers nothing', async () => {
@@ -113,7 +148,10 @@ describe('adopting podballast serve', withHelm, () => {
     const { folder } = cluster;
     const replica = await webhook.start();
     const post = async (body) => {
-      const request = https.request(`${replica.url}/validate`, { method: 'POST', ca: readFileSync(`${folder}/ca.crt`) });
+      const request = https.request(`${replica.url}/validate`, {
+        method: 'POST',
+        ca: readFileSync(`${folder}/ca.crt`),
+      });
       const [response] = await once(request.on('error', () => {}).end(body), 'response');
       return `${response.statusCode} ${await text(response)}`;
     };
@@ -121,27 +159,42 @@ describe('adopting podballast serve', withHelm, () => {
     assert.match(await post('{"request":{"uid":"a"}}'), /^200 .*"allowed":false.*"code":400.*this field is required/);
     assert.match(await post(' '.repeat((7 << 20) + 1)), /^413/);
 
-    const signed = '-x509 -newkey rsa:2048 -nodes -subj /CN=localhost -CA ca.crt -CAkey ca.key -keyout new.key -out new.crt';
-    const names = ['subjectAltName=IP:127.0.0.1,DNS:localhost', 'basicConstraints=CA:FALSE'].flatMap((one) => ['-addext', one]);
+    const signed =
+      '-x509 -newkey rsa:2048 -nodes -subj /CN=localhost -CA ca.crt -CAkey ca.key -keyout new.key -out new.crt';
+    const names = ['subjectAltName=IP:127.0.0.1,DNS:localhost', 'basicConstraints=CA:FALSE'].flatMap((one) => [
+      '-addext',
+      one,
+    ]);
     await run('openssl', ['req', ...signed.split(' '), ...names], { cwd: folder });
     const old = await served(replica);
     copyFileSync(`${folder}/new.crt`, `${folder}/tls.crt`);
-    await until('the mismatch to be seen', () => replica.log().some(({ failure }) => failure?.includes('do not make a pair')));
+    await until('the mismatch to be seen', () =>
+      replica.log().some(({ failure }) => failure?.includes('do not make a pair')),
+    );
     assert.equal(await served(replica), old);
     copyFileSync(`${folder}/new.key`, `${folder}/tls.key`);
     const { fingerprint256 } = new X509Certificate(readFileSync(`${folder}/new.crt`));
     await until('the new certificate', async () => (await served(replica)) === fingerprint256);
-    assert.match(cli(['serve', '--listen=127.0.0.1:0', '--tls-cert=none.crt', '--tls-key=none.key']).stderr, /none.crt/);
+    assert.match(
+      cli(['serve', '--listen=127.0.0.1:0', '--tls-cert=none.crt', '--tls-key=none.key']).stderr,
+      /none.crt/,
+    );
   });
 
   test("it stands back for each feature that Kruise's registration and gates show, in both directions", async () => {
     webhook = await install(cluster);
     const replica = await webhook.start();
     const enforces = (expected) =>
-      until(`${expected} to be enforced`, async () => {
-        const flags = await Promise.all(['budget', 'spread', 'protection'].map((name) => replica.metric(`enforcing{feature="${name}"`)));
-        return `${flags}` === expected;
-      }, 20);
+      until(
+        `${expected} to be enforced`,
+        async () => {
+          const flags = await Promise.all(
+            ['budget', 'spread', 'protection'].map((name) => replica.metric(`enforcing{feature="${name}"`)),
+          );
+          return `${flags}` === expected;
+        },
+        20,
+      );
     await isEnforced(429);
 
     // These have no rules, so they are never called.
@@ -149,14 +202,22 @@ describe('adopting podballast serve', withHelm, () => {
       apiVersion: 'admissionregistration.k8s.io/v1',
       kind: `${kind}WebhookConfiguration`,
       metadata: { name: `kruise-${kind.toLowerCase()}-webhook-configuration` },
-      webhooks: names.map((name) => ({ name, admissionReviewVersions: ['v1'], sideEffects: 'None', clientConfig: { service: { namespace: 'kruise-system', name: 'kruise' } } })),
+      webhooks: names.map((name) => ({
+        name,
+        admissionReviewVersions: ['v1'],
+        sideEffects: 'None',
+        clientConfig: { service: { namespace: 'kruise-system', name: 'kruise' } },
+      })),
     });
     const manager = (gates) => {
       const deployment = k.workload('Deployment', 'kruise-controller-manager', 1);
       deployment.spec.template.spec.containers[0].args = [`--feature-gates=${gates}`];
       return deployment;
     };
-    await cluster.apply(registration('Mutating', 'mpod.kb.io'), registration('Validating', 'vpod.kb.io', 'vservice.kb.io'));
+    await cluster.apply(
+      registration('Mutating', 'mpod.kb.io'),
+      registration('Validating', 'vpod.kb.io', 'vservice.kb.io'),
+    );
     await enforces('0,0,0');
     await isEnforced(201);
     assert.ok(replica.log().some(({ message }) => message.includes('PodUnavailableBudgetDeleteGate=false')));
@@ -167,7 +228,11 @@ describe('adopting podballast serve', withHelm, () => {
     await enforces('1,0,0');
     await cluster.deploy('kruise-system', manager('WorkloadSpread=false'));
     await enforces('0,1,1');
-    await cluster.kubectl(['delete', 'mutatingwebhookconfiguration/kruise-mutating-webhook-configuration', 'validatingwebhookconfiguration/kruise-validating-webhook-configuration']);
+    await cluster.kubectl([
+      'delete',
+      'mutatingwebhookconfiguration/kruise-mutating-webhook-configuration',
+      'validatingwebhookconfiguration/kruise-validating-webhook-configuration',
+    ]);
     await enforces('1,1,1');
   });
 });

@@ -19,14 +19,18 @@ describe('beside Kruise', withKruise, () => {
     requiredNodeSelector: { matchExpressions: [{ key: ZONE, operator: 'In', values: [`zone-${zone}`] }] },
   });
   const budget = (maxUnavailable) => manifest('shop', k.budget('web', { targetRef: k.refTo(web), maxUnavailable }));
-  const enforces = (count) => until(`${count} features to be enforced`, async () => (await replica.metric('enforcing')) === count);
+  const enforces = (count) =>
+    until(`${count} features to be enforced`, async () => (await replica.metric('enforcing')) === count);
   before(async () => {
     cluster = await controlPlane();
     peer = await kruise(cluster);
     await peer.start('ResourcesDeletionProtection=true');
     await cluster.namespace('shop');
     await cluster.deploy('shop', web);
-    await cluster.apply(budget(2), manifest('shop', k.spread('web', { targetRef: k.refTo(web), subsets: [subset('a', 3), subset('b')] })));
+    await cluster.apply(
+      budget(2),
+      manifest('shop', k.spread('web', { targetRef: k.refTo(web), subsets: [subset('a', 3), subset('b')] })),
+    );
     webhook = await install(cluster);
     replica = await webhook.start();
     await webhook.guards('shop');
@@ -42,11 +46,15 @@ describe('beside Kruise', withKruise, () => {
     await cluster.must('PATCH', '/apis/apps/v1/namespaces/shop/deployments/web', { spec: { replicas } });
     await cluster.settled('shop', web);
     await until('the status', async () => {
-      const { status } = await cluster.must('GET', '/apis/policy.kruise.io/v1beta1/namespaces/shop/podunavailablebudgets/web');
+      const { status } = await cluster.must(
+        'GET',
+        '/apis/policy.kruise.io/v1beta1/namespaces/shop/podunavailablebudgets/web',
+      );
       return status?.currentAvailable === replicas && status.unavailableAllowed === 2;
     });
     const pods = await cluster.pods('shop');
-    const zonesOf = ({ spec }) => spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions;
+    const zonesOf = ({ spec }) =>
+      spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions;
     assert.ok(pods.every((pod) => zonesOf(pod).length === 1));
     assert.equal(pods.filter((pod) => k.subsetOf(pod) === 'a').length, 3);
     await cluster.hold('shop');
@@ -59,11 +67,14 @@ describe('beside Kruise', withKruise, () => {
     return codes;
   }
 
-  test("while Kruise has its gates on, it decides, and its definitions stay as they are", async () => {
+  test('while Kruise has its gates on, it decides, and its definitions stay as they are', async () => {
     await enforces(0);
     assert.deepEqual(await exercise(4), [201, 201, 403]);
     assert.equal(await replica.metric('writes_total'), 0);
-    const { spec } = await cluster.must('GET', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/workloadspreads.apps.kruise.io');
+    const { spec } = await cluster.must(
+      'GET',
+      '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/workloadspreads.apps.kruise.io',
+    );
     assert.equal(spec.conversion.strategy, 'Webhook');
   });
 
@@ -86,7 +97,9 @@ describe('beside Kruise', withKruise, () => {
   test('with the gates on again, Kruise carries on from ours', async () => {
     await peer.start('ResourcesDeletionProtection=true');
     await enforces(0);
-    await until('Kruise to annotate its pods', async () => (await cluster.pods('shop')).every(({ metadata }) => metadata.annotations['kruise.io/related-pub']));
+    await until('Kruise to annotate its pods', async () =>
+      (await cluster.pods('shop')).every(({ metadata }) => metadata.annotations['kruise.io/related-pub']),
+    );
     assert.deepEqual(await exercise(8), [201, 201, 403]);
   });
 });

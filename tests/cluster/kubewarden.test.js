@@ -3,9 +3,11 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { controlPlane, manifest, run, until } from '../support/control-plane.js';
 import { root } from '../support/module.js';
 import * as k from '../support/objects.js';
+import { optionTrials } from '../support/option-trials.js';
 import { policyServer } from '../support/policy-server.js';
 
 const { POLICY_SERVER, KWCTL, STORMS = 10 } = process.env;
@@ -130,6 +132,16 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     assert.match(stderr, /waits for its turn/);
     await cluster.kubectl(['uncordon', 'node-0']);
   });
+
+  optionTrials(
+    {
+      get cluster() {
+        return cluster;
+      },
+      guards: () => sleep(1000),
+    },
+    { readOnly: true },
+  );
 
   for (const mode of ['spread', 'drain']) {
     test(`every ${mode} storm admits exactly the limit`, async (t) => {

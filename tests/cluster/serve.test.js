@@ -24,11 +24,14 @@ describe('podballast serve', withHelm, () => {
   });
 
   const budgets = (namespace) => `/apis/policy.kruise.io/v1beta1/namespaces/${namespace}/podunavailablebudgets`;
-  const statusOf = async (namespace, name = 'web') => (await cluster.must('GET', `${budgets(namespace)}/${name}`)).status;
-  const change = (namespace, spec) => cluster.must('PATCH', `/apis/apps/v1/namespaces/${namespace}/deployments/web`, { spec });
+  const statusOf = async (namespace, name = 'web') =>
+    (await cluster.must('GET', `${budgets(namespace)}/${name}`)).status;
+  const change = (namespace, spec) =>
+    cluster.must('PATCH', `/apis/apps/v1/namespaces/${namespace}/deployments/web`, { spec });
   const active = async (namespace) => (await cluster.pods(namespace)).filter((pod) => !pod.metadata.deletionTimestamp);
   const subsets = async (namespace) => (await active(namespace)).map(k.subsetOf).sort().join('');
-  const reasons = async (namespace) => (await cluster.must('GET', `/api/v1/namespaces/${namespace}/events`)).items.map(({ reason }) => reason);
+  const reasons = async (namespace) =>
+    (await cluster.must('GET', `/api/v1/namespaces/${namespace}/events`)).items.map(({ reason }) => reason);
 
   async function guarded(namespace, replicas, terms, spec) {
     const web = k.workload('Deployment', 'web', replicas, { spec });
@@ -80,7 +83,10 @@ describe('podballast serve', withHelm, () => {
     await webhook.leader();
     await until('the reservations to end', async () => !(await statusOf('killed')).disruptedPods);
     await storm();
-    assert.deepEqual([gone.size, (await active('killed')).filter(({ status }) => status.phase === 'Running').length], [30, 30]);
+    assert.deepEqual(
+      [gone.size, (await active('killed')).filter(({ status }) => status.phase === 'Running').length],
+      [30, 30],
+    );
     await cluster.call('DELETE', '/api/v1/namespaces/killed');
     await webhook.start();
   });
@@ -90,8 +96,16 @@ describe('podballast serve', withHelm, () => {
     const [first, second] = await cluster.pods('unused');
     assert.equal((await cluster.evict(first, '?dryRun=All')).code, 201);
     // The precondition fails after admission.
-    const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: first.metadata, deleteOptions: { preconditions: { uid: 'other' } } };
-    assert.equal((await cluster.call('POST', `/api/v1/namespaces/unused/pods/${first.metadata.name}/eviction`, eviction)).code, 409);
+    const eviction = {
+      apiVersion: 'policy/v1',
+      kind: 'Eviction',
+      metadata: first.metadata,
+      deleteOptions: { preconditions: { uid: 'other' } },
+    };
+    assert.equal(
+      (await cluster.call('POST', `/api/v1/namespaces/unused/pods/${first.metadata.name}/eviction`, eviction)).code,
+      409,
+    );
     const { code, body } = await cluster.evict(second);
     assert.equal(code, 429);
     assert.match(body.message, new RegExp(`${first.metadata.name} \\(reserved for removal\\)`));
@@ -101,7 +115,9 @@ describe('podballast serve', withHelm, () => {
   test('kubectl drain waits, and then finishes', async () => {
     const { template } = k.workload('Deployment', 'web').spec;
     const preference = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: ['node-0'] }] };
-    template.spec.affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } };
+    template.spec.affinity = {
+      nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] },
+    };
     await guarded('drained', 3, { maxUnavailable: 1 }, { template });
     const { status, stderr } = await cluster.kubectl(['drain', 'node-0', '--pod-selector=app=web', '--timeout=90s']);
     assert.equal(status, 0, stderr);
@@ -115,16 +131,28 @@ describe('podballast serve', withHelm, () => {
       const web = await guarded(namespace, 5, { minAvailable: 4 }, { strategy: { type } });
       await change(namespace, { template: { spec: { containers: [{ name: 'app', image: 'app:2' }] } } });
       await cluster.settled(namespace, web);
-      assert.deepEqual((await active(namespace)).map(({ spec }) => spec.containers[0].image), Array(5).fill('app:2'));
+      assert.deepEqual(
+        (await active(namespace)).map(({ spec }) => spec.containers[0].image),
+        Array(5).fill('app:2'),
+      );
       await change(namespace, { replicas: 1 });
       await cluster.settled(namespace, web);
     });
   }
 
   test('a spread adopts pods, places more, and scales down in subset order', async () => {
-    const web = await spread('ordered', 2, { subsets: [{ name: 'a', maxReplicas: 3 }, { name: 'b', maxReplicas: 2 }, { name: 'c' }] });
-    await until('the adoption', async () => (await subsets('ordered')) === 'aa' && (await reasons('ordered')).includes('PodsAdopted'));
-    for (const [replicas, expected] of [[8, 'aaabbccc'], [4, 'aaab'], [2, 'aa']]) {
+    const web = await spread('ordered', 2, {
+      subsets: [{ name: 'a', maxReplicas: 3 }, { name: 'b', maxReplicas: 2 }, { name: 'c' }],
+    });
+    await until(
+      'the adoption',
+      async () => (await subsets('ordered')) === 'aa' && (await reasons('ordered')).includes('PodsAdopted'),
+    );
+    for (const [replicas, expected] of [
+      [8, 'aaabbccc'],
+      [4, 'aaab'],
+      [2, 'aa'],
+    ]) {
       await change('ordered', { replicas });
       await cluster.settled('ordered', web);
       assert.equal(await subsets('ordered'), expected);
@@ -143,7 +171,10 @@ describe('podballast serve', withHelm, () => {
   test('pods that cannot be scheduled move on to the next subset', async () => {
     const web = await spread('adaptive', 0, {
       scheduleStrategy: { type: 'Adaptive', adaptive: { rescheduleCriticalSeconds: 2 } },
-      subsets: [{ name: 'a', maxReplicas: 2, requiredNodeSelectorTerm: inZone('nowhere') }, { name: 'b', requiredNodeSelector: inZone('zone-b') }],
+      subsets: [
+        { name: 'a', maxReplicas: 2, requiredNodeSelectorTerm: inZone('nowhere') },
+        { name: 'b', requiredNodeSelector: inZone('zone-b') },
+      ],
     });
     await change('adaptive', { replicas: 2 });
     await cluster.settled('adaptive', web);
@@ -159,13 +190,26 @@ describe('podballast serve', withHelm, () => {
       apiVersion: 'apiextensions.k8s.io/v1',
       kind: 'CustomResourceDefinition',
       metadata: { name: 'herds.example.com' },
-      spec: { group: 'example.com', scope: 'Namespaced', names: { kind: 'Herd', plural: 'herds' }, versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { scale } }] },
+      spec: {
+        group: 'example.com',
+        scope: 'Namespaced',
+        names: { kind: 'Herd', plural: 'herds' },
+        versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { scale } }],
+      },
     });
     await cluster.kubectl(['wait', '--for', 'condition=Established', 'crd', '--all']);
     await cluster.namespace('custom');
-    const herd = await cluster.must('POST', '/apis/example.com/v1/namespaces/custom/herds', { apiVersion: 'example.com/v1', kind: 'Herd', metadata: { name: 'web' }, spec: { size: 4 } });
+    const herd = await cluster.must('POST', '/apis/example.com/v1/namespaces/custom/herds', {
+      apiVersion: 'example.com/v1',
+      kind: 'Herd',
+      metadata: { name: 'web' },
+      spec: { size: 4 },
+    });
     for (const index of k.range(3)) {
-      await cluster.must('POST', '/api/v1/namespaces/custom/pods', { metadata: { name: `web-${index}`, ...k.ownedBy(herd) }, spec: k.pod().spec });
+      await cluster.must('POST', '/api/v1/namespaces/custom/pods', {
+        metadata: { name: `web-${index}`, ...k.ownedBy(herd) },
+        spec: k.pod().spec,
+      });
     }
     await cluster.apply(manifest('custom', k.budget('web', { targetRef: k.refTo(herd), maxUnavailable: 1 })));
     await webhook.guards('custom');
@@ -174,7 +218,10 @@ describe('podballast serve', withHelm, () => {
   });
 
   test('invalid budgets and protected objects are refused', async () => {
-    await assert.rejects(cluster.apply(manifest('unused', k.budget('bad', { ...k.byApp('db'), maxUnavailable: '150%' }))), /spec.maxUnavailable/);
+    await assert.rejects(
+      cluster.apply(manifest('unused', k.budget('bad', { ...k.byApp('db'), maxUnavailable: '150%' }))),
+      /spec.maxUnavailable/,
+    );
     await cluster.kubectl(['label', 'namespace', 'unused', 'policy.kruise.io/delete-protection=Cascading']);
     const { code, body } = await cluster.call('DELETE', '/api/v1/namespaces/unused');
     assert.equal(code, 403);
@@ -184,7 +231,10 @@ describe('podballast serve', withHelm, () => {
   test('a namespace with budgeted pods can be deleted, and the rules then let go of it', async () => {
     await guarded('doomed', 3, { maxUnavailable: 0 });
     await cluster.must('DELETE', '/api/v1/namespaces/doomed');
-    await until('the namespace to go', async () => (await cluster.call('GET', '/api/v1/namespaces/doomed')).code === 404);
+    await until(
+      'the namespace to go',
+      async () => (await cluster.call('GET', '/api/v1/namespaces/doomed')).code === 404,
+    );
     await until('the rules to let go', async () => !(await webhook.reached()).includes('doomed'));
   });
 
@@ -197,15 +247,27 @@ describe('podballast serve', withHelm, () => {
     const before = await read();
     await webhook.apply();
     assert.deepEqual(await read(), before);
-    assert.deepEqual((await webhook.reached()).filter((name) => ['podballast', 'kube-system', 'default', 'unused'].includes(name)), ['unused']);
+    assert.deepEqual(
+      (await webhook.reached()).filter((name) => ['podballast', 'kube-system', 'default', 'unused'].includes(name)),
+      ['unused'],
+    );
     assert.equal(new Set((await active('podballast')).map(({ spec }) => spec.nodeName)).size, 2);
   });
 
   test('it survives a restart of the API server, which expires its watches', async () => {
     await cluster.restartApiServer();
-    await until('the watches', async () => (await Promise.all(webhook.running().map((replica) => replica.metric('broken_watches')))).every((count) => count === 0));
+    await until('the watches', async () =>
+      (await Promise.all(webhook.running().map((replica) => replica.metric('broken_watches')))).every(
+        (count) => count === 0,
+      ),
+    );
     assert.equal(webhook.running().length, 2);
-    assert.ok(webhook.running()[0].log().some(({ message }) => message.includes('a watch broke')));
+    assert.ok(
+      webhook
+        .running()[0]
+        .log()
+        .some(({ message }) => message.includes('a watch broke')),
+    );
     assert.equal((await cluster.storm('evict', '--replicas', 20)).admitted, 5);
   });
 
@@ -227,7 +289,9 @@ describe('podballast serve', withHelm, () => {
     await cluster.settled('ordered', k.workload('Deployment', 'web'));
     const [pod] = await active('ordered');
     assert.equal((await cluster.evict(pod)).code, 500);
-    await cluster.must('PATCH', `/api/v1/namespaces/ordered/pods/${pod.metadata.name}`, { metadata: { finalizers: ['example.com/kept'] } });
+    await cluster.must('PATCH', `/api/v1/namespaces/ordered/pods/${pod.metadata.name}`, {
+      metadata: { finalizers: ['example.com/kept'] },
+    });
   });
 
   test('a malformed budget that got in meanwhile stops only its own pods', async () => {

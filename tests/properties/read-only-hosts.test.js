@@ -10,25 +10,28 @@ import { History, seeded, seeds, Timeline } from '../support/random.js';
 const settings = { readOnly: true };
 const seconds = (millis) => k.iso(millis - (millis % 1000));
 
-/** Drains some nodes as kubectl does. Returns the most pods that were ever down, and how many never left. */
-function drain(seed, { takesTurns }) {
+const zoneOf = (nodeName) => `zone-${nodeName.at(-1) % 3}`;
+const inZone = (node) => ({ ...node, metadata: { ...node.metadata, labels: { zone: zoneOf(node.metadata.name) } } });
+
+/** Drains some nodes as kubectl does. Returns whether the budget was ever broken, and how many pods never left. */
+function drain(seed, { takesTurns, options = {} }) {
   const [random, timeline] = [seeded(seed), new Timeline()];
   timeline.now += random.int(0, 9000);
   const [set, limit] = [k.workload('ReplicaSet', 'web', random.int(4, 14)), random.int(1, 3)];
   const names = k.range(random.int(1, 5)).map((i) => `node-${i}`);
   const pods = new History(
     timeline,
-    k.podsOf(set, undefined, () => ({ node: random.pick(names) })),
+    k.podsOf(set, undefined, (i) => ({ node: random.pick(names), labels: { shard: `${i % 2}` } })),
   );
   const nodes = new History(
     timeline,
-    [...names, 'spare'].map((name) => k.node(name)),
+    [...names, ...names.map((name) => `spare-${name}`)].map((name) => inZone(k.node(name))),
   );
-  const budgets = [k.budget('guard', { targetRef: k.refTo(set), maxUnavailable: limit })];
+  const budgets = [k.budget('guard', { targetRef: k.refTo(set), maxUnavailable: limit }, k.options(options))];
   const lagging = (history) => history.asOf(timeline.now - random.int(0, 1000));
   const clock = () => timeline.now + random.int(-250, 250);
   const setNode = (node) =>
-    (nodes.items = nodes.items.map((other) => (other.metadata.name === node.metadata.name ? node : other)));
+    (nodes.items = nodes.items.map((other) => (other.metadata.name === node.metadata.name ? inZone(node) : other)));
   const pending = new Set();
 
   const evict = (pod) => {
@@ -48,7 +51,11 @@ function drain(seed, { takesTurns }) {
     assert.deepEqual(effects, []);
     if (!allowed) return timeline.after(5000 + random.int(0, 300), () => evict(pod));
     timeline.after(random.int(0, 1000), () => {
-      const successor = k.pod(`${pod.metadata.name}-next`, set, { ready: false, node: 'spare' });
+      const successor = k.pod(`${pod.metadata.name}-next`, set, {
+        ready: false,
+        node: `spare-${pod.spec.nodeName}`,
+        labels: pod.metadata.labels,
+      });
       pods.items = [...pods.items.filter((other) => other !== pod), successor];
       pending.delete(pod);
       timeline.after(
@@ -88,12 +95,25 @@ function drain(seed, { takesTurns }) {
       }
     });
   }
-  let mostDown = 0;
-  timeline.run(
-    4 * 3600_000,
-    () => (mostDown = Math.max(mostDown, set.spec.replicas - pods.items.filter(k.isReady).length)),
-  );
-  return { isOver: mostDown > limit, left: pending.size };
+  let isOver = false;
+  timeline.run(4 * 3600_000, () => {
+    for (const shard of options['budget-per'] ? ['0', '1'] : [undefined]) {
+      const down = pods.items.filter(
+        (pod) => !k.isReady(pod) && [undefined, pod.metadata.labels.shard].includes(shard),
+      );
+      const zones = new Set(down.map(({ spec }) => zoneOf(spec.nodeName)));
+      isOver ||= down.length > limit || (Boolean(options['one-at-a-time']) && zones.size > 1);
+    }
+  });
+  return { isOver, left: pending.size };
+}
+
+for (const options of [{ 'budget-per': 'label:shard' }, { 'one-at-a-time': 'zone', 'unready-pods': 'Charge' }]) {
+  test(`an announced drain never breaks a budget with ${JSON.stringify(options)}, as it does without turns`, () => {
+    for (const seed of seeds(200))
+      assert.deepEqual(drain(seed, { takesTurns: true, options }), { isOver: false, left: 0 }, `seed ${seed}`);
+    assert.ok(k.range(50).filter((seed) => drain(seed, { takesTurns: false, options }).isOver).length > 10);
+  });
 }
 
 test('an announced drain never goes over the limit, and always ends', () => {

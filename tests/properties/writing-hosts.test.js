@@ -3,86 +3,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { patched } from '../support/cases.js';
-import { answer, ok } from '../support/module.js';
 import * as k from '../support/objects.js';
-import { History, seeded, seeds, Timeline } from '../support/random.js';
-
-const [LAG, STEP, SKEW] = [1500, 600, 200];
-
-/** An API server with one or more stored objects, several webhook replicas, and one reconciler. */
-class Cluster {
-  timeline = new Timeline();
-  conflicts = 0;
-
-  constructor(random, owner, slot, objects, pods) {
-    Object.assign(this, {
-      random,
-      owner,
-      slot,
-      pods: new History(this.timeline, pods),
-      objects: new History(this.timeline, objects),
-    });
-    let seenUpTo = -Infinity;
-    const reconcile = () => {
-      seenUpTo = Math.max(seenUpTo, this.lagged());
-      const { effects } = ok('reconcile', {
-        context: this.context(this.objects.asOf(this.lagged()), this.pods.asOf(seenUpTo)),
-      });
-      this.soon(() => effects.filter(({ action }) => action === 'setStatus').forEach((effect) => this.commit(effect)));
-      // Sometimes the reconciler has crashed, and is away for longer than any reservation lasts.
-      this.timeline.after(random.chance(0.05) ? 35_000 : random.int(50, 2500), reconcile);
-    };
-    this.timeline.after(random.int(0, 4000), reconcile);
-  }
-
-  lagged = () => this.timeline.now - this.random.int(0, LAG);
-  soon = (action) => this.timeline.after(this.random.int(0, STEP), action);
-
-  context(objects, pods) {
-    return k.context({
-      now: k.iso(this.timeline.now + this.random.int(-SKEW, SKEW)),
-      owners: [this.owner],
-      [this.slot]: objects,
-      pods,
-    });
-  }
-
-  commit({ target, status }) {
-    const stored = this.objects.items.find(({ metadata }) => metadata.name === target.name);
-    if (stored.metadata.resourceVersion !== target.resourceVersion) return !++this.conflicts;
-    const metadata = { ...stored.metadata, resourceVersion: `${Number(target.resourceVersion) + 1}` };
-    this.objects.items = this.objects.items.map((object) =>
-      object === stored ? { ...stored, metadata, status } : object,
-    );
-    return true;
-  }
-
-  /** Spends the stored status, lists afresh if that is not current, and calls again on a conflict. */
-  admit(request, pod, carryOut, objects = this.objects.asOf(this.lagged()), tries = 0) {
-    const context = { ...this.context(objects), pod };
-    const decision =
-      answer('admit', { request, context }).ok ??
-      ok('admit', { request, context: { ...context, pods: this.pods.items } });
-    this.soon(() => {
-      for (const effect of decision.effects) {
-        if (this.random.chance(0.05)) return;
-        if (!this.commit(effect)) return tries === 0 && this.admit(request, pod, carryOut, this.objects.items, 1);
-      }
-      if (decision.allowed && !this.random.chance(0.05)) this.soon(() => carryOut(decision, this.random.chance(0.2)));
-    });
-  }
-
-  replace(name, next) {
-    this.pods.items = [...this.pods.items.filter(({ metadata }) => metadata.name !== name), ...(next ? [next] : [])];
-  }
-
-  every(low, high, action) {
-    this.timeline.after(this.random.int(low, high), () => {
-      action();
-      this.every(low, high, action);
-    });
-  }
-}
+import { seeded, seeds } from '../support/random.js';
+import { Cluster } from '../support/writing-host.js';
 
 test('no interleaving exceeds a budget', () => {
   const totals = { disruptions: 0, conflicts: 0, atLimit: 0 };
@@ -178,6 +101,71 @@ test('no interleaving overfills a subset', () => {
   }
   assert.ok(
     Object.values(totals).every((count) => count > 300),
+    `the runs must exercise the rule: ${JSON.stringify(totals)}`,
+  );
+});
+
+test('no interleaving takes too many pods of a group, pods of two zones, or an unready pod of an unmet budget', () => {
+  const totals = { disruptions: 0, unready: 0, conflicts: 0 };
+  for (const seed of seeds(100)) {
+    const random = seeded(seed);
+    const sets = k.range(random.int(1, 3)).map((i) => k.workload('StatefulSet', `db${i}`, 6));
+    const [per, isZoned, unready] = [
+      random.pick(['owner', 'label:app']),
+      random.chance(0.5),
+      random.pick(['IfBudgetMet', 'Charge']),
+    ];
+    const options = k.options({
+      'budget-per': per,
+      'unready-pods': unready,
+      ...(isZoned && { 'one-at-a-time': 'zone' }),
+    });
+    const limit = random.int(1, 3);
+    const selector = { matchExpressions: [{ key: 'app', operator: 'Exists' }] };
+    // One pod too many is down for good in the last set, if there are several.
+    const isCutOff = (set, i) => set > 0 && set === sets.length - 1 && i <= limit;
+    const pods = sets.flatMap((owner, set) =>
+      k.podsOf(owner, 6, (i) => ({ node: `node-${i % 3}`, ready: !isCutOff(set, i) })),
+    );
+    const cluster = new Cluster(
+      random,
+      sets,
+      'budgets',
+      [k.budget('all', { selector, maxUnavailable: limit }, options)],
+      pods,
+    );
+    cluster.nodes = k.range(3).map((i) => k.node(`node-${i}`, {}, { zone: 'abc'[i] }));
+    const cutOff = pods.filter((pod) => !k.isReady(pod));
+    let serial = 0;
+
+    cluster.every(0, 700, () => {
+      const pod = random.pick(cluster.pods.items.filter((pod) => k.isReady(pod) || cutOff.includes(pod)));
+      totals.unready += cutOff.includes(pod);
+      cluster.admit(random.pick([k.eviction, k.deletion])(pod), pod, (_, isDeniedLater) => {
+        assert.ok(!cutOff.includes(pod), `seed ${seed}: an unready pod went`);
+        if (isDeniedLater || !cluster.pods.items.includes(pod)) return;
+        totals.disruptions++;
+        const successor = { ...k.withReady(pod, false), metadata: { ...pod.metadata, name: `next-${serial++}` } };
+        cluster.replace(pod.metadata.name, successor);
+        cluster.timeline.after(random.int(5000, 30_000), () =>
+          cluster.replace(successor.metadata.name, k.withReady(successor, true)),
+        );
+      });
+    });
+    cluster.timeline.run(90_000, () => {
+      for (const { metadata } of cutOff.length > 0 ? sets.slice(0, -1) : sets) {
+        const down = cluster.pods.items.filter((pod) => pod.metadata.labels.app === metadata.name && !k.isReady(pod));
+        assert.ok(down.length <= limit, `seed ${seed}: ${down.length} pods of ${metadata.name} are down`);
+        assert.ok(
+          !isZoned || new Set(down.map(({ spec }) => spec.nodeName)).size <= 1,
+          `seed ${seed}: two zones are down`,
+        );
+      }
+    });
+    totals.conflicts += cluster.conflicts;
+  }
+  assert.ok(
+    Object.values(totals).every((count) => count > 100),
     `the runs must exercise the rule: ${JSON.stringify(totals)}`,
   );
 });

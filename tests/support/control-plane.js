@@ -53,7 +53,8 @@ export async function controlPlane() {
   process.once('exit', () => up.kill());
   await until('the control plane', () => existsSync(`${folder}/ready`) || up.exitCode !== null, 180);
   process.env.KUBECONFIG = `${folder}/kubeconfig`;
-  const { call, must } = await import(`${harness}/kube.mjs`);
+  // The client reads KUBECONFIG when it loads, so each control plane gets a copy of its own.
+  const { call, must } = await import(`${harness}/kube.mjs?${folder}`);
   const kubectl = (args, options) => run('kubectl', ['--cache-dir', `${folder}/cache`, ...args], options);
   const apply = async (...items) => {
     const { status, stderr } = await kubectl(['apply', '-f', '-'], {
@@ -83,16 +84,27 @@ export async function controlPlane() {
     },
     async settled(namespace, { kind, metadata: { name } }) {
       await until(`the pods of ${name}`, async () => {
-        const { metadata, spec, status } = await must('GET', `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`);
+        const { metadata, spec, status } = await must(
+          'GET',
+          `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`,
+        );
         const counts = [status.replicas, status.updatedReplicas, status.readyReplicas];
-        return status.observedGeneration === metadata.generation && counts.every((count = 0) => count === spec.replicas);
+        return (
+          status.observedGeneration === metadata.generation && counts.every((count = 0) => count === spec.replicas)
+        );
       });
     },
     evict: ({ metadata: { namespace, name } }, query = '') =>
-      call('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction${query}`, { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } }),
+      call('POST', `/api/v1/namespaces/${namespace}/pods/${name}/eviction${query}`, {
+        apiVersion: 'policy/v1',
+        kind: 'Eviction',
+        metadata: { name },
+      }),
     /** New pods in the namespace stay unready while it is held. */
     hold: (namespace, isHeld = true) =>
-      must('PATCH', `/api/v1/namespaces/${namespace}`, { metadata: { annotations: { 'test/hold-ready': isHeld ? 'true' : null } } }),
+      must('PATCH', `/api/v1/namespaces/${namespace}`, {
+        metadata: { annotations: { 'test/hold-ready': isHeld ? 'true' : null } },
+      }),
     async storm(...args) {
       const { stdout, stderr } = await run(process.execPath, [`${harness}/storm.mjs`, ...args.map(String)]);
       assert.ok(stdout, stderr);

@@ -67,6 +67,12 @@ export const byApp = (app) => ({ selector: { matchLabels: { app } } });
 const object =
   (apiVersion, kind) =>
   (name, spec, { status, meta } = {}) => ({ apiVersion, kind, metadata: metadata(kind, name, meta), spec, status });
+/** The last argument of `budget` or `spread`, for annotations under `podballast.dev/`. */
+export const options = (values) => ({
+  meta: {
+    annotations: Object.fromEntries(Object.entries(values).map(([key, value]) => [`podballast.dev/${key}`, value])),
+  },
+});
 export const budget = object('policy.kruise.io/v1beta1', 'PodUnavailableBudget');
 export const disruptionBudget = object('policy/v1', 'PodDisruptionBudget');
 export const spread = object('apps.kruise.io/v1beta1', 'WorkloadSpread');

@@ -14,7 +14,7 @@ export async function policyServer(cluster, modules = {}) {
     );
     return { name, spec, rbac };
   });
-  await cluster.namespace('kubewarden');
+  await cluster.call('POST', '/api/v1/namespaces', { metadata: { name: 'kubewarden' } });
   await cluster.apply(
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace: 'kubewarden', name: 'policy-server' } },
     ...shipped.flatMap(({ rbac }) => rbac),

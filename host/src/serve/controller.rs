@@ -2,7 +2,8 @@
 
 use super::App;
 use super::events::{Event, Reported, changes};
-use super::facts::{CachedPods, Fetched, PARALLEL_REQUESTS, Stall, View, cached_list, pod_need};
+use super::facts::{CachedPods, Fetched, Stall, View, cached_list, pod_need};
+use super::fetch::PARALLEL_REQUESTS;
 use super::store::Store;
 use crate::api::Failure;
 use crate::session::now;

@@ -85,10 +85,9 @@ async fn round(app: &App, namespace: &str, batch: &mut Vec<Job>) {
     let mut fetched: Fetched = batch.iter().flat_map(|job| job.fetched.clone()).collect();
     let rules = [Slot::Budgets, Slot::Spreads].map(|slot| Need::list(slot, Some(namespace)));
     for need in &rules {
-        match cached_list(&app.store.read(), need.slot, namespace) {
-            Some(entries) => fetched.insert(need.clone(), Ok(entries.into_iter().cloned().collect())),
-            None => None,
-        };
+        if let Some(entries) = cached_list(&app.store.read(), need.slot, namespace) {
+            fetched.insert(need.clone(), Ok(entries.into_iter().cloned().collect()));
+        }
     }
     app.fetch(rules.into_iter().filter(|need| !fetched.contains_key(need)).collect(), &mut fetched).await;
     let (outcomes, drafts) = loop {
@@ -151,18 +150,17 @@ fn draft(fetched: &mut Fetched, namespace: &str, target: &Target, status: &Statu
         spec: Raw<'a>,
     }
     let slot = if matches!(status, Status::Spread(_)) { Slot::Spreads } else { Slot::Budgets };
-    let entries = fetched.get_mut(&Need::list(slot, Some(namespace))).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.version.to_string() == target.resource_version) {
-        let Parts { metadata: Raw(metadata), spec: Raw(spec) } = json::read(entry.text())?;
-        let (api_version, kind, status) =
-            (json::write(&target.api_version), json::write(&target.kind), json::write(status));
-        let text = format!(
-            r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{metadata},"spec":{spec},"status":{status}}}"#
-        );
-        *entry = Entry::new(slot, text)?.1;
-        return Ok(());
-    }
-    Err(Failure::new(format!("{} {} has no resourceVersion to write on", target.kind, target.name)))
+    let mut entries = fetched.get_mut(&Need::list(slot, Some(namespace))).into_iter().flatten().flatten();
+    let entry = entries.find(|entry| Ok(entry.version) == target.resource_version.parse());
+    let entry = entry.ok_or_else(|| Failure::new(format!("{} {} has no resourceVersion", target.kind, target.name)))?;
+    let Parts { metadata: Raw(metadata), spec: Raw(spec) } = json::read(entry.text())?;
+    let [api_version, kind, status] =
+        [json::write(&target.api_version), json::write(&target.kind), json::write(status)];
+    let text = format!(
+        r#"{{"apiVersion":{api_version},"kind":{kind},"metadata":{metadata},"spec":{spec},"status":{status}}}"#
+    );
+    *entry = Entry::new(slot, text)?.1;
+    Ok(())
 }
 
 /// Budgets go first, so that no place in a spread is freed for a pod that then has to stay.

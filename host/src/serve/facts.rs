@@ -1,19 +1,12 @@
-//! Meets the core's needs: from the caches where they may be trusted, and otherwise from the API server.
+//! Meets the core's needs: from what has been fetched, and from the caches where they may be trusted.
 
-use super::App;
 use super::store::{Entry, Shelf, Store};
-use crate::api::{Endpoint, Failure, Result, segment};
+use crate::api::{Failure, Result};
 use crate::session::now;
-use futures::{StreamExt, stream};
-use podballast::budget::Scope;
 use podballast::cluster::{Cluster, Halt, Lookup, Need, Resource, Slot, Supply};
-use podballast::objects::{Object, Owner, Reference, WorkloadKind};
+use podballast::objects::{LabelSelector, Owner, Reference};
 use podballast::{Error, json};
-use serde_json::json;
 use std::collections::BTreeMap;
-
-/// How many requests one decision or pass sends at a time.
-pub const PARALLEL_REQUESTS: usize = 16;
 
 /// What has been read for the work in hand, which goes before the caches. A named object with no entry is not found.
 pub type Fetched = BTreeMap<Need, Result<Vec<Entry>>>;
@@ -41,6 +34,8 @@ pub struct View<'a> {
     fetched: &'a Fetched,
     trusted: CachedPods,
     pub used: CachedPods,
+    /// If set, only the pods that it selects are listed afresh, and the rest come from the cache.
+    pub narrowing: Option<LabelSelector>,
     pub cluster: Cluster<'a>,
 }
 
@@ -48,7 +43,7 @@ impl<'a> View<'a> {
     pub fn new(store: &'a Store, fetched: &'a Fetched, trusted: CachedPods) -> Self {
         let mut cluster = Cluster::default();
         cluster.now = Some(now());
-        Self { store, fetched, trusted, used: CachedPods::default(), cluster }
+        Self { store, fetched, trusted, used: CachedPods::default(), narrowing: None, cluster }
     }
 
     pub fn resolve<T>(&mut self, operation: impl Fn(&Cluster<'a>) -> Lookup<T>) -> std::result::Result<T, Stall> {
@@ -77,42 +72,48 @@ impl<'a> View<'a> {
     /// Supplies what is at hand. It stalls only if that is nothing, since the rest often turns out not to matter.
     pub fn meet(&mut self, needs: &[Need]) -> std::result::Result<(), Stall> {
         let (mut remote, mut failed, mut has_supplied) = (Vec::new(), None, false);
-        let mut owners = Vec::new();
+        // Owners are supplied together, since each supply sorts them all.
+        let mut owners: Option<Vec<&str>> = None;
         for need in needs {
-            let entries = match self.fetched.get(need) {
-                Some(Ok(entries)) => entries.iter().collect(),
-                Some(Err(failure)) => {
-                    failed = Some(failure.clone());
-                    continue;
+            let supplied = self.entries(need).and_then(|entries| {
+                match (need.slot, &need.name, &entries[..]) {
+                    (_, Some(_), []) => self.cluster.supply_not_found(need),
+                    (Slot::Owners, ..) => owners.get_or_insert_default().extend(entries.into_iter().map(Entry::text)),
+                    (Slot::Pods, ..) => self.supply_pods(need, &entries)?,
+                    (slot, ..) => self.supply(slot, entries)?,
                 }
-                None => match self.cached(need) {
-                    Some(entries) => entries,
-                    None => {
-                        remote.push(need.clone());
-                        continue;
-                    }
-                },
-            };
-            let supplied = match (need.slot, &need.name, &entries[..]) {
-                (_, Some(_), []) => Ok(self.cluster.supply_not_found(need)),
-                (Slot::Owners, ..) => Ok(owners.extend(entries.into_iter().map(Entry::text))),
-                (Slot::Pods, ..) => self.supply_pods(need, &entries),
-                (slot, ..) => self.supply(slot, entries),
-            };
+                Ok(())
+            });
             match supplied {
                 Ok(()) => has_supplied = true,
                 Err(Stall::Fetch(needs)) => remote.extend(needs),
                 Err(Stall::Failed(failure)) => failed = Some(failure),
             }
         }
-        if needs.iter().any(|need| need.slot == Slot::Owners && !remote.contains(need)) && has_supplied {
-            self.supply_owners(&owners);
-        }
+        owners.iter().for_each(|texts| self.supply_owners(texts));
         match failed {
             _ if has_supplied => Ok(()),
             Some(failure) if remote.is_empty() => Err(Stall::Failed(failure)),
             _ => Err(Stall::Fetch(remote)),
         }
+    }
+
+    fn entries(&mut self, need: &Need) -> std::result::Result<Vec<&'a Entry>, Stall> {
+        let (asked, others) = self.narrow(need).unwrap_or_else(|| (need.clone(), Vec::new()));
+        match self.fetched.get(&asked) {
+            Some(Ok(entries)) => Ok(entries.iter().chain(others).collect()),
+            Some(Err(failure)) => Err(Stall::Failed(failure.clone())),
+            None => self.cached(need).ok_or(Stall::Fetch(vec![asked])),
+        }
+    }
+
+    /// For a need of pods: the list to ask for, whose `name` is a selector, and the cached pods outside it.
+    fn narrow(&mut self, need: &Need) -> Option<(Need, Vec<&'a Entry>)> {
+        let selector = self.narrowing.as_ref().filter(|_| need.slot == Slot::Pods)?;
+        let mut others = cached_list(self.store, Slot::Pods, need.namespace.as_deref()?)?;
+        others.retain(|entry| entry.pod().is_some_and(|pod| !selector.matches(&pod.metadata.labels)));
+        self.used.listed = true;
+        Some((Need { name: Some(selector.to_string()), ..need.clone() }, others))
     }
 
     fn supply(&mut self, slot: Slot, entries: Vec<&'a Entry>) -> std::result::Result<(), Stall> {
@@ -164,88 +165,10 @@ pub fn cached_list<'s>(store: &'s Store, slot: Slot, namespace: &str) -> Option<
     (!shelves.is_empty()).then(|| shelves.into_iter().flat_map(|shelf| shelf.within(namespace)).collect())
 }
 
-fn reference(need: &Need) -> Option<Reference> {
+pub fn reference(need: &Need) -> Option<Reference> {
     Some(Reference::new(need.api_version.as_deref()?, need.kind.as_deref()?, need.name.as_deref()?))
 }
 
 pub fn pod_need(namespace: &str, name: &str) -> Need {
     Need::object(Slot::Pod, namespace, Reference::new("v1", "Pod", name))
-}
-
-impl App {
-    /// A failure is kept as the answer to its need, so that it stops only the work which has that need.
-    pub async fn fetch(&self, mut needs: Vec<Need>, fetched: &mut Fetched) {
-        needs.sort();
-        needs.dedup();
-        // A status is written on the strength of pods that are newer than it, never older.
-        let (pods, rest): (Vec<_>, Vec<_>) = needs.into_iter().partition(|need| need.slot == Slot::Pods);
-        for needs in [rest, pods] {
-            let answers = stream::iter(needs).map(async |need| (need.clone(), self.read(&need).await));
-            fetched.extend(answers.buffer_unordered(PARALLEL_REQUESTS).collect::<Vec<_>>().await);
-        }
-    }
-
-    async fn read(&self, need: &Need) -> Result<Vec<Entry>> {
-        let namespace = need.namespace.as_deref();
-        let Some((api_version, kind)) = need.api_version.as_deref().zip(need.kind.as_deref()) else {
-            let mut entries = Vec::new();
-            for resource in Resource::listed_for(need.slot) {
-                entries.extend(self.list(&resource.into(), need.slot, resource.kind, namespace).await?);
-            }
-            return Ok(entries);
-        };
-        let endpoint = self.api.endpoint(api_version, kind).await?;
-        let text = match (endpoint, reference(need)) {
-            (None, None) => return Err(Failure::new(format!("{api_version} {kind} is not served"))),
-            (Some(endpoint), None) => return self.list(&endpoint, need.slot, kind, None).await,
-            (None, Some(_)) => None,
-            (Some(endpoint), Some(owner)) => match self.api.object(&endpoint, namespace, &owner.name).await {
-                Err(refusal) if refusal.is_forbidden() && self.may_outline(&owner, namespace.unwrap_or_default()) => {
-                    self.outline(&endpoint, &owner, namespace).await?
-                }
-                text => text?,
-            },
-        };
-        let slot = if need.slot == Slot::Pod { Slot::Pods } else { need.slot };
-        Ok(text.map(|text| Entry::new(slot, text)).transpose()?.into_iter().map(|(_, entry)| entry).collect())
-    }
-
-    async fn list(&self, endpoint: &Endpoint, slot: Slot, kind: &str, namespace: Option<&str>) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        let listed = self.api.list(endpoint, namespace, "", |page| {
-            let texts = page.items.0.iter().map(|item| super::trim::trimmed(slot, &page.api_version, kind, item.0));
-            entries.extend(texts.map(|text| Ok::<_, Error>(Entry::new(slot, text?)?.1)));
-        });
-        let is_optional = matches!(slot, Slot::Budgets | Slot::Spreads | Slot::Owners);
-        if listed.await?.is_none() && !is_optional {
-            return Err(Failure::new(format!("the API server does not serve {kind}")));
-        }
-        Ok(entries.into_iter().collect::<std::result::Result<_, _>>()?)
-    }
-
-    /// A custom owner that we may not read hides its own controller. That matters only if a rule could be about that.
-    fn may_outline(&self, owner: &Reference, namespace: &str) -> bool {
-        let could_be_above = |entry: &Entry| {
-            let target =
-                json::read::<Object<'_>>(entry.text()).and_then(|object| Scope::read(&object)).ok()?.target_ref?;
-            Some(target.workload_kind() == WorkloadKind::Custom && target.kind != owner.kind)
-        };
-        let store = self.store.read();
-        let is_clear = |slot| {
-            cached_list(&store, slot, namespace)
-                .is_some_and(|all| all.into_iter().all(|one| could_be_above(one) != Some(true)))
-        };
-        Resource::of(&owner.api_version, &owner.kind).is_none() && is_clear(Slot::Budgets) && is_clear(Slot::Spreads)
-    }
-
-    /// The owner as far as its name and its `/scale` show it.
-    async fn outline(&self, endpoint: &Endpoint, owner: &Reference, namespace: Option<&str>) -> Result<Option<String>> {
-        let Reference { api_version, kind, name } = owner;
-        let object =
-            json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": namespace, "name": name}});
-        match endpoint.paths(namespace).next().filter(|_| endpoint.has_scale) {
-            Some(path) => self.api.with_scale(&format!("{path}/{}", segment(name)), object).await,
-            None => Ok(Some(object.to_string())),
-        }
-    }
 }

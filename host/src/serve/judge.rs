@@ -6,27 +6,29 @@
 use super::facts::{CachedPods, Fetched, Stall, View};
 use super::store::Store;
 use podballast::admit::Admission;
-use podballast::cluster::{Cluster, Lookup, all};
-use podballast::decision::{Decision, Reason};
+use podballast::budget::counted_with;
+use podballast::cluster::Cluster;
+use podballast::decision::Decision;
 use podballast::effect::{Effect, Status};
+use podballast::objects::LabelSelector;
 use podballast::request::Request;
 use podballast::settings::Settings;
-use podballast::spread;
 
 pub fn judge(store: &Store, fetched: &Fetched, request: &Request<'_>, settings: &Settings) -> Result<Decision, Stall> {
-    let decide = |cluster: &Cluster<'_>| {
-        let decision = Admission { request, cluster, settings }.by_all_rules()?;
-        if matches!(decision.reason, Reason::Placed | Reason::Unplaced) && is_outgrown(&decision, cluster, settings)? {
-            cluster.pods(Some(&request.namespace))?;
-        }
-        Ok(decision)
-    };
+    let decide = |cluster: &Cluster<'_>| Admission { request, cluster, settings }.by_all_rules();
     let mut view = View::new(store, fetched, CachedPods::ALL);
     let mut decision = view.resolve(decide)?;
     let charges = |effect: &Effect| matches!(effect, Effect::SetStatus { status: Status::Budget(_), .. });
     if decision.allowed && (view.used.listed || (view.used.named && !decision.effects.iter().any(charges))) {
+        // A budget can be misled only by pods that the cache still has. A spread also by those that it lacks.
+        let narrowing = decision.effects.iter().all(charges).then(|| narrowing(request, &view.cluster)).flatten();
         view = View::new(store, fetched, CachedPods::default());
+        view.narrowing = narrowing;
         decision = view.resolve(decide)?;
+        if view.used.listed && !decision.effects.iter().all(charges) {
+            view = View::new(store, fetched, CachedPods::default());
+            decision = view.resolve(decide)?;
+        }
     }
     if view.cluster.pods.is_some() {
         keep_reservations(&mut decision, &view.cluster).map_err(|error| Stall::Failed(error.into()))?;
@@ -34,11 +36,10 @@ pub fn judge(store: &Store, fetched: &Fetched, request: &Request<'_>, settings: 
     Ok(decision)
 }
 
-fn is_outgrown(decision: &Decision, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<bool> {
-    let title = decision.explanation.first().and_then(|step| step.object.as_ref());
-    let spreads =
-        cluster.spreads(None)?.iter().filter(|spread| cluster.pods.is_none() && Some(&spread.title()) == title);
-    Ok(all(spreads.map(|spread| spread::is_outgrown(spread, cluster, settings)))?.contains(&true))
+/// The pods that a disruption's verdict rests on; `None` for any other request.
+fn narrowing(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<LabelSelector> {
+    let old = request.old_object().ok().filter(|_| request.is_about("", "Pod") == Ok(true));
+    counted_with(old.as_ref().or(cluster.pod.as_ref())?, cluster).ok()
 }
 
 fn keep_reservations(decision: &mut Decision, cluster: &Cluster<'_>) -> Result<(), podballast::Error> {

@@ -33,7 +33,9 @@ pub fn handles(store: &Store, feature: Feature) -> bool {
     let (resource, name, webhooks) = match feature {
         Feature::Budget => (&VALIDATING, VALIDATING_NAME, &["vpod.kb.io", "vpodeviction.kb.io"][..]),
         Feature::Spread => (&MUTATING, MUTATING_NAME, &["mpod.kb.io"][..]),
-        Feature::Protection if manager.is_some() => (&VALIDATING, VALIDATING_NAME, &["vservice.kb.io", "vnamespace.kb.io"][..]),
+        Feature::Protection if manager.is_some() => {
+            (&VALIDATING, VALIDATING_NAME, &["vservice.kb.io", "vnamespace.kb.io"][..])
+        }
         // Kruise registers this one only while the gate is on. It leaves the others in place whatever their gates say.
         Feature::Protection => (&VALIDATING, VALIDATING_NAME, &["vservice.kb.io"][..]),
     };

@@ -7,6 +7,7 @@ mod desk;
 mod duties;
 mod events;
 mod facts;
+mod fetch;
 mod http;
 mod judge;
 mod kruise;
@@ -113,7 +114,7 @@ pub fn run(args: &Args, options: &Serve, settings: Settings) -> Result<()> {
             api,
             options: options.clone(),
             duties: duties::Duties::at_start(options, &settings).into(),
-            settings: Settings { cost_on_create: true, ..settings },
+            settings: Settings { cost_on_create: true, current_caps: true, ..settings },
             identity: format!("{host}_{:016x}", fastrand::u64(..)),
             store: store::Store::new(webhooks::shelves()).into(),
             round: tokio::sync::watch::Sender::new(0),

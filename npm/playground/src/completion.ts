@@ -64,7 +64,7 @@ const snippets: Completion[] = [
   return snippetCompletion(text, { label: kind, detail: 'a new object', type: 'class' });
 });
 
-const ENTRY = /^([ -]*)([\w]*)(:?)\s*(.*)$/;
+const ENTRY = /^([ -]*)([\w./-]*)(:?)\s*(.*)$/;
 
 /** The kind of the object around a line, and the keys that lead to it from that object's root. */
 function surroundings(
@@ -84,16 +84,25 @@ function surroundings(
   return { path };
 }
 
+const annotations: Record<string, Shape> = {
+  PodUnavailableBudget: {
+    'podballast.dev/budget-per': ['owner', 'label:'],
+    'podballast.dev/one-at-a-time': ['topology.kubernetes.io/zone'],
+    'podballast.dev/unready-pods': ['Allow', 'IfBudgetMet', 'Charge'],
+  },
+  WorkloadSpread: { 'podballast.dev/fill': ['Ordered', 'Even'], 'podballast.dev/min-replicas': any },
+};
+
 export function complete(context: CompletionContext): CompletionResult | null {
   const line = context.state.doc.lineAt(context.pos);
-  const word = context.matchBefore(/[\w./]*/);
+  const word = context.matchBefore(/[\w./-]*/);
   const [, indent = '', key = '', colon] = ENTRY.exec(line.text.slice(0, context.pos - line.from)) ?? [];
   if (!word || (word.from === word.to && !context.explicit)) return null;
   const { kind, path } = surroundings(context, line.number, indent.length);
   const root: Shape = {
     apiVersion: any,
     kind: Object.keys(specs),
-    metadata: { name: any, namespace: any, labels: any, annotations: any },
+    metadata: { name: any, namespace: any, labels: any, annotations: annotations[kind ?? ''] ?? any },
     spec: specs[kind ?? ''] ?? any,
   };
   const shape = [...path, ...(colon ? [key] : [])].reduce<Shape | string[]>(
@@ -106,6 +115,6 @@ export function complete(context: CompletionContext): CompletionResult | null {
   return {
     from: word.from,
     options: !kind && !colon && path.length === 0 ? [...snippets, ...options] : options,
-    validFor: /^[\w./]*$/,
+    validFor: /^[\w./-]*$/,
   };
 }
