@@ -119,7 +119,7 @@ describe('a budget per group', () => {
   test("a CloneSet's update takes a pod of each group, and plays to its end", () => {
     const input = k.cloneSetRollout(
       6,
-      { updateStrategy: { maxUnavailable: 6 } },
+      { updateStrategy: { rollingUpdate: { maxUnavailable: 6 } } },
       k.range(6).map((i) => ({ labels: { shard: `${i >> 1}` } })),
     );
     const budgets = [
@@ -220,7 +220,7 @@ describe('one zone at a time', () => {
   test("a CloneSet's update stays in one zone", () => {
     const input = k.cloneSetRollout(
       4,
-      { updateStrategy: { maxUnavailable: 4 } },
+      { updateStrategy: { rollingUpdate: { maxUnavailable: 4 } } },
       k.range(4).map((i) => ({ node: `node-${i % 2}` })),
     );
     const budgets = [k.budget('web', { ...k.byApp('web'), maxUnavailable: 4 }, k.options({ 'one-at-a-time': 'zone' }))];

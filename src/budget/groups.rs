@@ -82,6 +82,7 @@ impl Grouping {
         if let Self::Label(key) = self {
             share_scales(&mut groups, &holdings, key);
         }
+        groups.retain(|(_, census)| !census.pods.is_empty() || census.total() > 0);
         Ok(groups)
     }
 }

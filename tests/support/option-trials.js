@@ -73,8 +73,13 @@ export function optionTrials(host, { readOnly = false } = {}) {
     await sleep(1000);
     const codes = await Promise.all(paths.map(async (path) => (await cluster.call('DELETE', path)).code));
     assert.deepEqual(codes, [429, 429, 429]);
-    await report(paths[0], { type: 'DisruptionTarget', status: 'True', reason: 'DeletionByTaintManager' });
-    assert.equal((await cluster.call('DELETE', paths[0])).code, 200);
+    await report(paths[0], {
+      type: 'DisruptionTarget',
+      status: 'True',
+      reason: 'DeletionByTaintManager',
+      lastTransitionTime: k.iso(Date.now()),
+    });
+    await cluster.must('DELETE', paths[0]);
   });
 
   for (const [namespace, options, caps, steps] of [
