@@ -1,11 +1,9 @@
-FROM rust:1.96-alpine AS build
-RUN apk add --no-cache musl-dev
+FROM rust:1.96-slim-trixie AS build
 WORKDIR /source
 COPY . .
 RUN cargo build --locked --release -p podballast-cli
 
-# The binary is static, and trusts the cluster's own CA, so the image needs nothing else.
-FROM scratch
-COPY --from=build /source/target/release/podballast /podballast
+FROM debian:trixie-slim
+COPY --from=build /source/target/release/podballast /usr/local/bin/
 USER 65532:65532
-ENTRYPOINT ["/podballast"]
+ENTRYPOINT ["podballast"]

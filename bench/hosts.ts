@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { creation, eviction, reviewer } from '../tests/cluster/harness/review.mjs';
 import { controlPlane, harness, manifest, until } from '../tests/support/control-plane.js';
+import { kruise, withKruise } from '../tests/support/kruise.js';
 import * as k from '../tests/support/objects.js';
 import { policyServer } from '../tests/support/policy-server.js';
 import { install } from '../tests/support/webhook.js';
@@ -64,6 +65,14 @@ async function inKubewarden(cluster: Json, shape: string): Promise<Row[]> {
   await cluster.kubectl(['delete', 'mutatingwebhookconfigurations,validatingwebhookconfigurations', '--all']);
   const rows = [];
   for (const [name, request] of Object.entries(await requests(cluster))) {
+    // The first request waits for the host's first list, which for 10,000 pods outlasts its timeout.
+    for (const id of [name, `${name}-list`]) {
+      const warmUp = reviewer(server.url(id), `${cluster.folder}/ca.crt`);
+      await until('the first list', async () => {
+        const { allowed, warnings } = await warmUp(request);
+        return allowed && !warnings;
+      });
+    }
     const [decision = NaN, list = NaN] = await latencies(
       cluster,
       request,
@@ -76,22 +85,46 @@ async function inKubewarden(cluster: Json, shape: string): Promise<Row[]> {
   return rows;
 }
 
-/** The median time of the leader's count with `rule` alone in the namespace, in ms. */
-async function reconciling(cluster: Json, replica: Json, rule: Json, other: Json): Promise<string> {
-  await cluster.kubectl(['delete', '-n', NAMESPACE, other.kind, 'web']);
-  await cluster.apply(manifest(NAMESPACE, rule));
-  await sleep(2000);
-  const read = async (): Promise<number[]> =>
-    Promise.all(['sum', 'count'].map((part) => replica.metric(`reconcile_seconds_${part}`)));
-  const times = [];
-  for (const round of k.range(21)) {
-    const [sum = NaN, count = NaN] = await read();
-    await cluster.must('PATCH', `${APPS}/deployments/web`, { metadata: { labels: { round: `${round}` } } });
-    await sleep(200);
-    const [sumAfter = NaN, countAfter = NaN] = await read();
-    times.push((1000 * (sumAfter - sum)) / (countAfter - count));
+/** The median time of a controller's pass with each rule alone in the namespace, in ms. */
+async function reconciling(cluster: Json, histogram: (part: string, rule: Json) => Promise<number>): Promise<string[]> {
+  const medians = [];
+  for (const [rule, other] of [
+    [budget, spread],
+    [spread, budget],
+  ]) {
+    await cluster.kubectl(['delete', '-n', NAMESPACE, other.kind, 'web']);
+    await cluster.apply(manifest(NAMESPACE, rule));
+    const read = async (): Promise<number[]> => Promise.all(['sum', 'count'].map((part) => histogram(part, rule)));
+    await until('the controller to rest', async () => {
+      const [before] = await read();
+      await sleep(3000);
+      return before === (await read())[0];
+    });
+    const times = [];
+    for (const round of k.range(21)) {
+      const [sum = NaN, count = NaN] = await read();
+      const path = `/apis/${rule.apiVersion}/namespaces/${NAMESPACE}/${rule.kind.toLowerCase()}s/web`;
+      await cluster.must('PATCH', path, { metadata: { annotations: { 'kruise.io/round': `${round}` } } });
+      await sleep(300);
+      const [sumAfter = NaN, countAfter = NaN] = await read();
+      times.push((1000 * (sumAfter - sum)) / (countAfter - count));
+    }
+    medians.push(median(times).toFixed(2));
   }
-  return median(times).toFixed(2);
+  await cluster.apply(manifest(NAMESPACE, budget));
+  return medians;
+}
+
+async function inKruise(cluster: Json, shape: string): Promise<Row> {
+  await cluster.kubectl(['delete', 'crd', '--all']);
+  const peer = await kruise(cluster);
+  await peer.start('WorkloadSpread=true');
+  const counts = await reconciling(cluster, async (part, { kind }) => {
+    const series = `reconcile_time_seconds_${part}{controller="${kind.toLowerCase()}-controller"} `;
+    return parseFloat((await (await fetch(peer.metrics)).text()).split(series)[1] ?? '0');
+  });
+  await peer.stop();
+  return [`${shape}, in Kruise`, '', '', ...counts, ''];
 }
 
 async function inWebhook(cluster: Json, shape: string): Promise<Row> {
@@ -104,56 +137,68 @@ async function inWebhook(cluster: Json, shape: string): Promise<Row> {
     ...(await latencies(cluster, evict, `${replica.url}/validate`)),
     ...(await latencies(cluster, create, `${replica.url}/mutate`)),
   ];
-  const counts = [
-    await reconciling(cluster, replica, budget, spread),
-    await reconciling(cluster, replica, spread, budget),
-  ];
+  const counts = await reconciling(cluster, (part) => replica.metric(`reconcile_seconds_${part}`));
   const resident = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${replica.child.pid}/status`, 'utf8'))?.[1];
   await webhook.uninstall();
-  await cluster.apply(manifest(NAMESPACE, budget));
   return [shape, ...times.map((time) => time.toFixed(2)), ...counts, Math.round(Number(resident) / 1024)];
 }
 
-export async function benchHosts(): Promise<void> {
+async function populate(cluster: Json, pods: number, workloads: number): Promise<void> {
+  await cluster.kubectl(['delete', 'deployments', '-n', NAMESPACE, '--field-selector=metadata.name!=web']);
+  const names = k.range(workloads).map((index) => (index > 0 ? `other-${index}` : 'web'));
+  await cluster.apply(...names.map((name) => manifest(NAMESPACE, deployment(name, pods / workloads))));
+  const isDone = async (): Promise<boolean> => {
+    await sleep(1000);
+    const { items } = await cluster.must('GET', `${APPS}/deployments`);
+    const { metadata } = await cluster.must('GET', `/api/v1/namespaces/${NAMESPACE}/pods?limit=1`);
+    return (
+      metadata.remainingItemCount === pods - 1 &&
+      items.every(({ spec, status }: Json) => status.readyReplicas === spec.replicas)
+    );
+  };
+  await until('the pods', isDone, 1800);
+  await sleep(5000);
+}
+
+async function onControlPlane(work: (cluster: Json) => Promise<unknown>): Promise<void> {
   const cluster = await controlPlane();
-  const [kubewarden, webhook]: [Row[], Row[]] = [[], []];
   try {
     await cluster.installKruiseDefinitions();
     await cluster.namespace(NAMESPACE);
     await cluster.apply(...[budget, spread].map((object) => manifest(NAMESPACE, object)));
-    const [small = 0, usual = 0, large = 0] = SIZES;
-    for (const [pods, others] of [
-      [small, 0],
-      [usual, 99],
-      [usual, 0],
-      [large, 0],
-    ] as const) {
-      await cluster.kubectl(['delete', 'deployments', '-n', NAMESPACE, '--field-selector=metadata.name!=web']);
-      const names = ['web', ...k.range(others).map((index) => `other-${index}`)];
-      await cluster.apply(...names.map((name) => manifest(NAMESPACE, deployment(name, pods / names.length))));
-      const count = async (query: string): Promise<number> => {
-        const { items, metadata } = await cluster.must('GET', query);
-        return metadata.remainingItemCount
-          ? metadata.remainingItemCount + 1
-          : items.reduce((sum: number, { status }: Json) => sum + (status.readyReplicas ?? 0), 0);
-      };
-      const paths = [`${APPS}/deployments`, `/api/v1/namespaces/${NAMESPACE}/pods?limit=1`];
-      await until(
-        'the pods',
-        async () => (await sleep(1000), (await Promise.all(paths.map(count))).every((found) => found === pods)),
-        1800,
-      );
-      await sleep(5000);
-      const shape = others > 0 ? `${pods}, of ${names.length} workloads` : `${pods}`;
-      if (process.env.POLICY_SERVER) kubewarden.push(...(await inKubewarden(cluster, shape)));
-      webhook.push(await inWebhook(cluster, shape));
-    }
+    await work(cluster);
   } finally {
-    table(['Policy', 'Pods', 'The list alone, ms', 'A decision, ms', 'Ratio'], kubewarden);
+    await cluster.stop();
+  }
+}
+
+export async function benchHosts(): Promise<void> {
+  const [kubewarden, webhook]: [Row[], Row[]] = [[], []];
+  const [small = 0, usual = 0, large = 0] = SIZES;
+  try {
+    await onControlPlane(async (cluster) => {
+      for (const [pods, workloads] of [
+        [small, 1],
+        [usual, 100],
+        [usual, 1],
+        [large, 1],
+      ] as const) {
+        await populate(cluster, pods, workloads);
+        const shape = workloads > 1 ? `${pods}, of ${workloads} workloads` : `${pods}`;
+        if (process.env.POLICY_SERVER) kubewarden.push(...(await inKubewarden(cluster, shape)));
+        webhook.push(await inWebhook(cluster, shape));
+      }
+    });
+    if (withKruise.skip) return;
+    await onControlPlane(async (cluster) => {
+      await populate(cluster, usual, 1);
+      webhook.push(await inKruise(cluster, `${usual}`));
+    });
+  } finally {
+    table(['Policy', 'Pods', 'The list alone, ms', 'A decision, ms', 'Ratio'], kubewarden, 2);
     table(
       ['Pods', 'Evict, ms', 'Place, ms', 'Reconcile a budget, ms', 'Reconcile a spread, ms', 'Resident, MB'],
       webhook,
     );
-    await cluster.stop();
   }
 }

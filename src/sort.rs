@@ -23,6 +23,20 @@ impl<T> Sort<T> for [T] {
     }
 }
 
+/// Sorts by a number that is worked out once for each item, and by `compare` where those tie.
+pub fn arrange_by_rank<T>(items: &mut [T], rank: impl Fn(&T) -> u64, compare: impl Fn(&T, &T) -> Ordering) {
+    let ranks: Vec<u64> = items.iter().map(rank).collect();
+    let by_position = |a: usize, b: usize| {
+        ranks
+            .get(a)
+            .cmp(&ranks.get(b))
+            .then_with(|| items.get(a).zip(items.get(b)).map_or(Ordering::Equal, |(a, b)| compare(a, b)))
+    };
+    for (a, b) in swaps(items.len(), &by_position) {
+        items.swap(a, b);
+    }
+}
+
 /// The swaps that sort `count` items. Large items, such as pods, then move once and are never copied aside.
 #[inline(never)]
 fn swaps(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(usize, usize)> {

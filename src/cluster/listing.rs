@@ -2,7 +2,7 @@
 
 use crate::json::{Alike, Inherit, compare};
 use crate::objects::{Object, Origin};
-use crate::sort::Sort;
+use crate::sort::arrange_by_rank;
 use serde::{Deserialize, Deserializer};
 use std::cmp::{Ordering, Reverse};
 
@@ -67,8 +67,18 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         if self.0.is_sorted_by(|a, b| by_name(a, b).is_lt()) {
             return;
         }
+        // In one namespace, the eight bytes after the start that all names share settle most comparisons.
+        let Some(first) = self.0.first() else { return };
+        let shared = self.0.iter().try_fold(first.name().len(), |shared, object| {
+            let same = first.name().bytes().zip(object.name().bytes()).take(shared).take_while(|(a, b)| a == b);
+            compare(object.namespace(), first.namespace()).is_eq().then(|| same.count())
+        });
+        let rank = |object: &Object<'_, Spec, Status>| {
+            let rest = shared.and_then(|shared| object.name().as_bytes().get(shared..)).unwrap_or_default();
+            u64::from_be_bytes(std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)))
+        };
         // Of two copies of an object the newer stays, so that no pod counts twice.
-        self.0.arrange_by(|a, b| by_identity(a, b).then_with(|| age(a).cmp(&age(b))));
+        arrange_by_rank(&mut self.0, rank, |a, b| by_identity(a, b).then_with(|| age(a).cmp(&age(b))));
         self.0.dedup_by(|a, b| by_identity(a, b).is_eq());
     }
 

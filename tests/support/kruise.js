@@ -43,6 +43,7 @@ export async function kruise(cluster) {
   let child;
   return {
     url,
+    metrics: `http://127.0.0.1:${port + 2}/metrics`,
     ca: `${folder}/kruise-certs/ca-cert.pem`,
     get pid() {
       return child.pid;

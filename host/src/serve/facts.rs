@@ -3,6 +3,7 @@
 use super::store::{Entry, Shelf, Store};
 use crate::api::{Failure, Result};
 use crate::session::now;
+use podballast::budget::counts_by_selector;
 use podballast::cluster::{Cluster, Halt, Lookup, Need, Resource, Slot, Supply};
 use podballast::objects::{LabelSelector, Owner, Reference};
 use podballast::{Error, json};
@@ -131,8 +132,14 @@ impl<'a> View<'a> {
 
     /// The workloads come with the pods: once one owner is there by name, the core cannot tell that they are lacking.
     fn supply_pods(&mut self, need: &Need, entries: &[&'a Entry]) -> std::result::Result<(), Stall> {
-        self.meet(&[Need::list(Slot::Owners, need.namespace.as_deref())])?;
-        self.cluster.supply_pods(entries.iter().filter_map(|entry| entry.pod().cloned()).collect());
+        let namespace = need.namespace.as_deref().unwrap_or_default();
+        if self.cluster.budgets(None).map_or(self.store.is_guarded(namespace), |all| all.iter().any(counts_by_selector))
+        {
+            self.meet(&[Need::list(Slot::Owners, Some(namespace))])?;
+        }
+        let mut pods = Vec::with_capacity(entries.len());
+        pods.extend(entries.iter().filter_map(|entry| entry.pod().cloned()));
+        self.cluster.supply_pods(pods);
         Ok(())
     }
 

@@ -117,9 +117,14 @@ impl Store {
         self.shelves.iter().filter(|shelf| shelf.resource == resource).find_map(|shelf| shelf.get("", name))
     }
 
-    /// Whether every watch is running, from a list of this round or a later one.
+    pub fn is_full(&self) -> bool {
+        self.shelves.iter().all(|shelf| shelf.listed_in.is_some())
+    }
+
+    /// Whether every watch is from a list of this round or a later one. One for owners may be broken instead, as when
+    /// Kruise cannot convert its CloneSets, since those are then asked for by whatever needs them.
     pub fn is_listed_since(&self, round: u64) -> bool {
-        self.shelves.iter().all(|shelf| shelf.listed_in >= Some(round))
+        self.shelves.iter().all(|shelf| shelf.listed_in.map_or(shelf.resource.slot == Slot::Owners, |own| own >= round))
     }
 
     /// Takes an object from the answer to a request, ahead of its watch. One that has gone meanwhile stays gone.

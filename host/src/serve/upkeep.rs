@@ -39,7 +39,8 @@ impl Upkeep {
                 complain(timeout(PERIOD * 5, self.poll()).await);
                 next_poll = Instant::now() + PERIOD;
             }
-            if self.app.store.read().is_listed_since(0) {
+            let has_started = self.app.has_started.load(Ordering::Relaxed);
+            if self.app.store.read().is_full() || (has_started && self.app.store.read().is_listed_since(0)) {
                 if self.app.review_duties() {
                     self.app.reconcile_everything();
                 }
