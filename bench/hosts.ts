@@ -98,7 +98,7 @@ async function reconciling(cluster: Json, histogram: (part: string, rule: Json) 
     await until('the controller to rest', async () => {
       const [before] = await read();
       await sleep(3000);
-      return before === (await read())[0];
+      return before !== 0 && before === (await read())[0];
     });
     const times = [];
     for (const round of k.range(21)) {

@@ -41,6 +41,13 @@ export function run(program, args, { input = '', ...options } = {}) {
   });
 }
 
+/** Ends a child with this process, however a test fails. */
+export function tether(child, signal) {
+  const kill = () => child.kill(signal);
+  process.once('exit', kill);
+  child.once('exit', () => process.off('exit', kill));
+}
+
 export async function stop(child) {
   if (child.exitCode === null && child.signalCode === null && child.kill()) await once(child, 'exit');
 }
@@ -50,7 +57,7 @@ export async function controlPlane() {
   const up = spawn('bash', [`${harness}/up`, folder, `${await freePorts(3)}`], {
     stdio: ['ignore', 'ignore', 'inherit'],
   });
-  process.once('exit', () => up.kill());
+  tether(up);
   await until('the control plane', () => existsSync(`${folder}/ready`) || up.exitCode !== null, 180);
   process.env.KUBECONFIG = `${folder}/kubeconfig`;
   // The client reads KUBECONFIG when it loads, so each control plane gets a copy of its own.

@@ -3,7 +3,7 @@
 import { spawn } from 'node:child_process';
 import { openSync, readdirSync, readFileSync } from 'node:fs';
 import { parse, parseAllDocuments } from 'yaml';
-import { freePorts, stop, until } from './control-plane.js';
+import { freePorts, stop, tether, until } from './control-plane.js';
 import * as k from './objects.js';
 
 const { KRUISE_MANAGER, KRUISE_SOURCE } = process.env;
@@ -64,9 +64,8 @@ export async function kruise(cluster) {
       const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
       const log = openSync(`${folder}/kruise.log`, 'w');
       const webhook = { WEBHOOK_HOST: 'localhost', WEBHOOK_PORT: port, WEBHOOK_CERT_DIR: `${folder}/kruise-certs` };
-      const started = spawn(KRUISE_MANAGER, args, { env: { ...process.env, ...webhook }, stdio: ['ignore', log, log] });
-      process.once('exit', () => started.kill());
-      child = started;
+      child = spawn(KRUISE_MANAGER, args, { env: { ...process.env, ...webhook }, stdio: ['ignore', log, log] });
+      tether(child);
       await until('Kruise', async () => {
         const text = readFileSync(`${folder}/kruise.log`, 'utf8');
         if (child.exitCode !== null) throw new Error(text.slice(-2000));

@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { openSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
-import { freePorts, stop, until } from './control-plane.js';
+import { freePorts, stop, tether, until } from './control-plane.js';
 import { root } from './module.js';
 
 export async function policyServer(cluster, modules = {}) {
@@ -61,7 +61,7 @@ export async function policyServer(cluster, modules = {}) {
       stdio: ['ignore', log, log],
     },
   );
-  process.once('exit', () => server.kill());
+  tether(server);
   await until('policy-server', () => {
     if (server.exitCode !== null) throw new Error(readFileSync(`${folder}/policy-server.log`, 'utf8'));
     return fetch(`http://127.0.0.1:${port + 1}/readiness`).then(

@@ -6,7 +6,7 @@ import { openSync, readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { parseAllDocuments } from 'yaml';
-import { freePorts, stop, until } from './control-plane.js';
+import { freePorts, stop, tether, until } from './control-plane.js';
 import { needing, root } from './module.js';
 
 export const withHelm = needing('kube-apiserver', 'etcd', 'kubectl', 'helm');
@@ -83,7 +83,7 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
       env,
       stdio: ['ignore', 'inherit', openSync(logFile, 'w')],
     });
-    process.once('exit', () => child.kill('SIGKILL'));
+    tether(child, 'SIGKILL');
     const get = (path) => fetch(`http://127.0.0.1:${own + 1}${path}`).catch(() => ({}));
     const replica = {
       child,
