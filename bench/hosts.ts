@@ -105,7 +105,7 @@ async function reconciling(cluster: Json, histogram: (part: string, rule: Json) 
       const [sum = NaN, count = NaN] = await read();
       const path = `/apis/${rule.apiVersion}/namespaces/${NAMESPACE}/${rule.kind.toLowerCase()}s/web`;
       await cluster.must('PATCH', path, { metadata: { annotations: { 'kruise.io/round': `${round}` } } });
-      await sleep(300);
+      await until('a pass', async () => (await sleep(300), (await read())[1] !== count), 300);
       const [sumAfter = NaN, countAfter = NaN] = await read();
       times.push((1000 * (sumAfter - sum)) / (countAfter - count));
     }

@@ -113,7 +113,14 @@ export function benchModule(): void {
     [...stored.map((one) => row(one, 0)), ...sized.flatMap((one) => SIZES.map((count) => row(one, count)))],
   );
   const shaped = Object.entries(shapes).flatMap(([shape, write]) =>
-    [evict, reconcile, order].flatMap((one) => SIZES.slice(1).map((count) => [shape, ...row(one, count, write)])),
+    (
+      [
+        [evict, 1000],
+        [evict, 10_000],
+        [reconcile, 1000],
+        [order, 1000],
+      ] as const
+    ).map(([one, count]) => [shape, ...row(one, count, write)]),
   );
   table(['Shape', 'Scenario', ...columns], shaped, 2);
 }
