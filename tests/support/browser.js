@@ -58,7 +58,7 @@ export async function visit(browser, url, options = {}) {
     },
     async scale(workload, replicas) {
       await page.locator('.workload', { hasText: workload }).click();
-      await page.getByLabel('Replicas').fill(String(replicas));
+      await page.getByRole('spinbutton', { name: 'Replicas' }).fill(String(replicas));
       await user.press('Scale');
     },
   };
