@@ -78,7 +78,7 @@ build_npm() {
 }
 
 build_playground() {
-  node_modules/.bin/vite build npm/playground --logLevel warn
+  node_modules/.bin/vite build playground --logLevel warn
 }
 
 build_all() {
@@ -127,7 +127,7 @@ case ${1:-all} in
   all) build_all ;;
   module | policies | cli | npm | package) "build_$1" ;;
   playground) build_package; build_playground ;;
-  serve) build_package; build_playground; exec node_modules/.bin/vite preview npm/playground --host 127.0.0.1 ;;
+  serve) build_package; build_playground; exec node_modules/.bin/vite preview playground --host 127.0.0.1 ;;
   demo) build_module; use_node; node_modules/.bin/tsx examples/hosts/demo.ts ;;
   test) run_tests ;;
   lint) run_lint ;;

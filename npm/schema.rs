@@ -1,5 +1,5 @@
 //! Prints the contract's JSON Schema, from which the package's types are generated.
 
 fn main() {
-    println!("{:#}", podballast::schema::contract());
+    println!("{:#}", podballast_core::ops::schema::contract());
 }

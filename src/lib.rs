@@ -1,31 +1,15 @@
 //! Kubernetes pod-safety rules as pure functions: no I/O, no clock, no randomness.
 //!
-//! [`call`] is the whole JSON contract. Hosts that hold objects already can fill a [`cluster::Cluster`] and call
-//! an operation directly.
+//! This crate is shared by podballast's own hosts, and changes with them. Other programs use the crate `podballast`.
+//!
+//! Each module uses only those before it: [`model`], [`context`], [`rules`], [`ops`].
 
-pub mod admit;
-mod api;
-pub mod budget;
-pub mod cluster;
-pub mod decision;
-pub mod drain;
-pub mod effect;
-mod hash;
-pub mod lint;
-pub mod objects;
-mod options;
-pub mod owners;
-pub mod patch;
-pub mod protection;
-pub mod reconcile;
-pub mod request;
-pub mod rollout;
-#[cfg(feature = "schema")]
-pub mod schema;
-pub mod settings;
-pub mod simulate;
-mod sort;
-pub mod spread;
+pub mod context;
+pub mod model;
+pub mod ops;
+pub mod rules;
+#[cfg(test)]
+mod testing;
 
-pub use api::{Answer, MAX_INPUT_BYTES, call};
+pub use ops::call::{MAX_INPUT_BYTES, call};
 pub use podballast_json::{self as json, Error, quoted};

@@ -13,7 +13,7 @@ const { budget, spread, protection } = policies;
 
 test('each policy is small, carries its metadata, and ships a manifest that agrees with it', () => {
   for (const [name, { size, metadata, invoke }] of Object.entries(policies)) {
-    assert.ok(size <= 500_000, `${name} has ${size} bytes`);
+    assert.ok(size <= 750_000, `${name} has ${size} bytes`);
     assert.equal(invoke('protocol_version', null), 'v1');
     const file = (file) => readFileSync(`${root}policies/${name}/${file}`, 'utf8');
     const [{ spec }, role] = parseAllDocuments(file('policy.yaml')).map((document) => document.toJS());

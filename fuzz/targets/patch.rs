@@ -1,7 +1,7 @@
 //! `[pod, patch]`. The JSON patch that we send for a merge must turn the pod into the merged one.
 #![no_main]
 
-use podballast::patch::{apply, diff, merge_into_pod};
+use podballast_core::model::patch::{apply, diff, merge_into_pod};
 use serde_json::{Map, Value};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

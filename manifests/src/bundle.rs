@@ -1,12 +1,12 @@
 //! The objects of some files, sorted into the context's slots.
 
 use crate::{File, Location, Problem};
-use podballast::Error;
-use podballast::budget::Scope as Target;
-use podballast::cluster::{Cluster, Need, Resource, Slot, Supply};
-use podballast::json::{self, Raw, Spanned, Text};
-use podballast::objects::{Origin, Owner, group_of, title};
-use podballast::patch::entry;
+use podballast_core::Error;
+use podballast_core::context::{Cluster, Need, Resource, Slot, Supply};
+use podballast_core::json::{self, Raw, Spanned, Text};
+use podballast_core::model::patch::entry;
+use podballast_core::model::{Origin, Owner, group_of, title};
+use podballast_core::rules::budget::Scope as Target;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -125,7 +125,7 @@ impl Bundle {
             None => {}
         }
         if known.is_none() && matches!(kind, "PodUnavailableBudget" | "PodDisruptionBudget" | "WorkloadSpread") {
-            let message = format!("{kind} is not in the API group of {}", podballast::quoted(api_version));
+            let message = format!("{kind} is not in the API group of {}", podballast_core::quoted(api_version));
             return Err(Problem { location: file.locate(text, "apiVersion"), message });
         }
 

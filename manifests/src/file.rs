@@ -1,7 +1,7 @@
 //! One file's documents as JSON text, whose lines are the file's own.
 
 use crate::{Location, Problem, yaml};
-use podballast::json::{self, Raw, Text};
+use podballast_core::json::{self, Raw, Text};
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;

@@ -4,7 +4,7 @@
 //! playground's download.
 
 use granit_parser::{Event, Parser, ScalarStyle, StrInput};
-use podballast::json::{self, Raw, Text};
+use podballast_core::json::{self, Raw, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 

@@ -1,8 +1,8 @@
 //! Files as users have them.
 #![cfg(test)]
 
-use podballast::Error;
-use podballast::cluster::Slot;
+use podballast_core::Error;
+use podballast_core::context::Slot;
 use podballast_manifests::{Bundle, File, Problem, Scope};
 use serde_json::{Value, json};
 

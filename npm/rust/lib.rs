@@ -17,7 +17,7 @@ impl Input {
     /// Nothing if the input is past the limit, or memory cannot hold it.
     pub fn with_room(bytes: usize) -> Option<Input> {
         // Zeroed allocation is one instruction where `resize` is a loop, but it traps if it fails; so it is tried first.
-        let fits = bytes <= podballast::MAX_INPUT_BYTES
+        let fits = bytes <= podballast_core::MAX_INPUT_BYTES
             && std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
         fits.then(|| Self(vec![0; bytes]))
     }
@@ -28,7 +28,7 @@ impl Input {
 
     /// Answers a call whose input is the first `length` bytes.
     pub fn call(self, operation: &str, length: usize) -> String {
-        podballast::call(operation.as_bytes(), self.0.get(..length).unwrap_or_default())
+        podballast_core::call(operation.as_bytes(), self.0.get(..length).unwrap_or_default())
     }
 }
 
@@ -64,7 +64,7 @@ impl Manifests {
     }
 
     pub fn explain(&self, path: String, message: String) -> JsValue {
-        to_js(&self.0.explain(&podballast::Error { path, message }))
+        to_js(&self.0.explain(&podballast_core::Error { path, message }))
     }
 }
 
@@ -84,7 +84,7 @@ mod tests {
 
     #[wasm_bindgen_test]
     fn an_input_past_the_limit_gets_no_room() {
-        assert!(Input::with_room(podballast::MAX_INPUT_BYTES + 1).is_none());
+        assert!(Input::with_room(podballast_core::MAX_INPUT_BYTES + 1).is_none());
     }
 
     #[wasm_bindgen_test]

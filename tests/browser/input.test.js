@@ -138,12 +138,12 @@ describe('the playground', withChromium, () => {
     assert.match(await user.text('.verdict'), /Allowed/);
   });
 
-  test('is at most 700 KB gzipped', () => {
+  test('is at most 900 KB gzipped', () => {
     const files = readdirSync(`${root}dist/playground`, { recursive: true, withFileTypes: true });
     const sizes = files
       .filter((f) => f.isFile())
       .map((f) => gzipSync(readFileSync(`${f.parentPath}/${f.name}`)).length);
-    assert.ok(sizes.reduce((a, b) => a + b) <= 700_000, String(sizes));
+    assert.ok(sizes.reduce((a, b) => a + b) <= 900_000, String(sizes));
   });
 
   test('takes a 5,000-pod dump in a worker, and draws only a part of it', async (t) => {

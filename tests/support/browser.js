@@ -13,7 +13,7 @@ export const withChromium = needing(program);
 
 export async function serve() {
   const server = await preview({
-    root: `${root}npm/playground`,
+    root: `${root}playground`,
     logLevel: 'silent',
     preview: { host: '127.0.0.1', port: 0 },
   });

@@ -1,11 +1,11 @@
 //! The core's effects, as requests to the API server.
 
 use super::App;
-use crate::api::{Failure, Result, collection, found, segment};
+use crate::client::{Failure, Result, collection, found, segment};
 use http::Method;
-use podballast::cluster::Resource;
-use podballast::effect::{Effect, Status, Target};
-use podballast::json;
+use podballast_core::context::Resource;
+use podballast_core::json;
+use podballast_core::model::{Effect, Status, Target};
 use serde_json::json;
 
 fn locate(target: &Target) -> Result<(&'static Resource, String)> {

@@ -5,16 +5,13 @@ use super::events::{Event, Reported, changes};
 use super::facts::{CachedPods, Fetched, Stall, View, cached_list, pod_need};
 use super::fetch::PARALLEL_REQUESTS;
 use super::store::Store;
-use crate::api::Failure;
-use crate::session::now;
+use crate::client::Failure;
+use crate::clock::now;
 use futures::{StreamExt, stream};
-use podballast::budget::BudgetStatus;
-use podballast::cluster::{Cluster, Halt, Need, Slot};
-use podballast::effect::{Effect, Status, Target};
-use podballast::objects::{Object, Time};
-use podballast::reconcile::{Reconciliation, reconcile_apart};
-use podballast::settings::Settings;
-use podballast::spread::Placement;
+use podballast_core::context::{Cluster, LookupError, Need, Slot};
+use podballast_core::model::{BudgetStatus, Effect, Object, Settings, Status, Target, Time};
+use podballast_core::ops::reconcile::{Reconciliation, reconcile_apart};
+use podballast_core::rules::spread::Placement;
 use std::time::{Duration, Instant};
 
 /// The most pods that one pass changes, so that statuses never wait long behind them.
@@ -85,10 +82,11 @@ impl Pass<'_> {
         loop {
             let results = reconcile_apart(&view.cluster, namespace, settings);
             let results = results.map_err(|_| Stall::Failed(Failure::new("its caches are not full")))?;
-            let halts = results.iter().filter_map(|(_, result)| result.as_ref().err());
-            let lacking = halts.filter(|halt| matches!(halt, Halt::Needs(_))).cloned().reduce(Halt::and);
-            match lacking.map(Halt::tidy) {
-                Some(Halt::Needs(needs)) if needs != previous => {
+            let errors = results.iter().filter_map(|(_, result)| result.as_ref().err());
+            let lacking =
+                errors.filter(|error| matches!(error, LookupError::Needs(_))).cloned().reduce(LookupError::and);
+            match lacking.map(LookupError::tidy) {
+                Some(LookupError::Needs(needs)) if needs != previous => {
                     if let Err(stall @ Stall::Fetch(_)) = view.meet(&needs) {
                         return Err(stall);
                     }
@@ -96,7 +94,7 @@ impl Pass<'_> {
                 }
                 _ => {
                     let work = results.into_iter().map(|(object, result)| {
-                        let result = result.map_err(|halt| failure_of(&halt, &view, fetched));
+                        let result = result.map_err(|error| failure_of(&error, &view, fetched));
                         self.plan(object, result, &view.cluster, &is_confirmed)
                     });
                     let work = work.collect();
@@ -179,15 +177,17 @@ impl Pass<'_> {
     }
 }
 
-fn failure_of(halt: &Halt, view: &View<'_>, fetched: &Fetched) -> Failure {
-    match halt {
-        Halt::Error(error) => view.explain(error),
-        Halt::Needs(needs) => needs.iter().find_map(|need| fetched.get(need)?.clone().err()).unwrap_or_else(|| {
-            Failure::new(format!(
-                "{} cannot be read",
-                podballast::decision::some_of(needs.iter().map(ToString::to_string))
-            ))
-        }),
+fn failure_of(error: &LookupError, view: &View<'_>, fetched: &Fetched) -> Failure {
+    match error {
+        LookupError::Error(error) => view.explain(error),
+        LookupError::Needs(needs) => {
+            needs.iter().find_map(|need| fetched.get(need)?.clone().err()).unwrap_or_else(|| {
+                Failure::new(format!(
+                    "{} cannot be read",
+                    podballast_core::model::some_of(needs.iter().map(ToString::to_string))
+                ))
+            })
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Which features are enforced, and which only audited.
 
+use super::options::{Feature, Serve};
 use super::{App, kruise};
-use crate::args::{Feature, Serve};
 use clap::ValueEnum;
-use podballast::settings::{Rule, Settings};
+use podballast_core::model::{Rule, Settings};
 use std::sync::Arc;
 
 /// Settings whose `rules` are those features; `None` where there are none.

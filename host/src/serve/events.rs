@@ -1,15 +1,12 @@
 //! Events on budgets and spreads: what `kubectl describe` shows of the controller's work.
 
 use super::App;
-use crate::api::collection;
-use crate::session::now;
+use crate::client::collection;
+use crate::clock::now;
 use http::Method;
 use parking_lot::Mutex;
-use podballast::budget::BudgetStatus;
-use podballast::decision::{counted, some_of};
-use podballast::effect::{Effect, Status, Target};
-use podballast::objects::Object;
-use podballast::spread::{Placement, SpreadStatus};
+use podballast_core::model::{BudgetStatus, Effect, Object, SpreadStatus, Status, Target, counted, some_of};
+use podballast_core::rules::spread::Placement;
 use serde_json::json;
 use std::collections::HashMap;
 

@@ -1,12 +1,12 @@
 //! Meets the core's needs: from what has been fetched, and from the caches where they may be trusted.
 
 use super::store::{Entry, Shelf, Store};
-use crate::api::{Failure, Result};
-use crate::session::now;
-use podballast::budget::counts_by_selector;
-use podballast::cluster::{Cluster, Halt, Lookup, Need, Resource, Slot, Supply};
-use podballast::objects::{LabelSelector, Owner, Reference};
-use podballast::{Error, json};
+use crate::client::{Failure, Result};
+use crate::clock::now;
+use podballast_core::context::{Cluster, Lookup, LookupError, Need, Resource, Slot, Supply};
+use podballast_core::model::{LabelSelector, Owner, Reference};
+use podballast_core::rules::budget::counts_by_selector;
+use podballast_core::{Error, json};
 use std::collections::BTreeMap;
 
 /// What has been read for the work in hand, which goes before the caches. A named object with no entry is not found.
@@ -50,14 +50,14 @@ impl<'a> View<'a> {
     pub fn resolve<T>(&mut self, operation: impl Fn(&Cluster<'a>) -> Lookup<T>) -> std::result::Result<T, Stall> {
         let mut previous = Vec::new();
         loop {
-            match operation(&self.cluster).map_err(Halt::tidy) {
+            match operation(&self.cluster).map_err(LookupError::tidy) {
                 Ok(result) => return Ok(result),
-                Err(Halt::Error(error)) => return Err(Stall::Failed(self.explain(&error))),
-                Err(Halt::Needs(needs)) if needs == previous => {
-                    let lacking = podballast::decision::some_of(needs.iter().map(ToString::to_string));
+                Err(LookupError::Error(error)) => return Err(Stall::Failed(self.explain(&error))),
+                Err(LookupError::Needs(needs)) if needs == previous => {
+                    let lacking = podballast_core::model::some_of(needs.iter().map(ToString::to_string));
                     return Err(Stall::Failed(Failure::new(format!("the API server did not give {lacking}"))));
                 }
-                Err(Halt::Needs(needs)) => {
+                Err(LookupError::Needs(needs)) => {
                     self.meet(&needs)?;
                     previous = needs;
                 }
@@ -67,7 +67,10 @@ impl<'a> View<'a> {
 
     pub fn explain(&self, error: &Error) -> Failure {
         let failure = Failure::from(error.clone());
-        Failure { message: crate::session::name_culprit(&self.cluster, error).unwrap_or(failure.message), ..failure }
+        Failure {
+            message: podballast_core::context::name_culprit(&self.cluster, error).unwrap_or(failure.message),
+            ..failure
+        }
     }
 
     /// Supplies what is at hand. It stalls only if that is nothing, since the rest often turns out not to matter.

@@ -3,12 +3,12 @@
 use super::App;
 use super::facts::{Fetched, cached_list, reference};
 use super::store::Entry;
-use crate::api::{Endpoint, Failure, Result, segment};
+use crate::client::{Endpoint, Failure, Result, segment};
 use futures::{StreamExt, stream};
-use podballast::budget::Scope;
-use podballast::cluster::{Need, Resource, Slot};
-use podballast::objects::{Object, Reference, WorkloadKind};
-use podballast::{Error, json};
+use podballast_core::context::{Need, Resource, Slot};
+use podballast_core::model::{Object, Reference, WorkloadKind};
+use podballast_core::rules::budget::Scope;
+use podballast_core::{Error, json};
 use serde_json::json;
 
 /// How many requests one decision or pass sends at a time.

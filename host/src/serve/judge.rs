@@ -5,14 +5,10 @@
 
 use super::facts::{CachedPods, Fetched, Stall, View};
 use super::store::Store;
-use podballast::admit::Admission;
-use podballast::budget::counted_with;
-use podballast::cluster::Cluster;
-use podballast::decision::Decision;
-use podballast::effect::{Effect, Status};
-use podballast::objects::LabelSelector;
-use podballast::request::Request;
-use podballast::settings::Settings;
+use podballast_core::context::Cluster;
+use podballast_core::model::{Decision, Effect, LabelSelector, Request, Settings, Status};
+use podballast_core::ops::admit::Admission;
+use podballast_core::rules::budget::counted_with;
 
 pub fn judge(store: &Store, fetched: &Fetched, request: &Request<'_>, settings: &Settings) -> Result<Decision, Stall> {
     let decide = |cluster: &Cluster<'_>| Admission { request, cluster, settings }.by_all_rules();
@@ -42,7 +38,7 @@ fn narrowing(request: &Request<'_>, cluster: &Cluster<'_>) -> Option<LabelSelect
     counted_with(old.as_ref().or(cluster.pod.as_ref())?, cluster).ok()
 }
 
-fn keep_reservations(decision: &mut Decision, cluster: &Cluster<'_>) -> Result<(), podballast::Error> {
+fn keep_reservations(decision: &mut Decision, cluster: &Cluster<'_>) -> Result<(), podballast_core::Error> {
     for effect in &mut decision.effects {
         let Effect::SetStatus { target, status } = effect else { continue };
         let mut stored = cluster.budgets(None).into_iter().chain(cluster.spreads(None)).flatten();

@@ -1,11 +1,11 @@
 //! Finds the features that a running Kruise handles. Two webhooks that both place a pod can give it two zones.
 
+use super::options::Feature;
 use super::store::Store;
 use super::webhooks::{MUTATING, VALIDATING, Webhooks};
-use crate::args::Feature;
 use k8s_openapi::api::apps::v1::Deployment;
-use podballast::cluster::Resource;
-use podballast::json;
+use podballast_core::context::Resource;
+use podballast_core::json;
 
 pub const MUTATING_NAME: &str = "kruise-mutating-webhook-configuration";
 pub const VALIDATING_NAME: &str = "kruise-validating-webhook-configuration";

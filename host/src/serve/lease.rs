@@ -1,7 +1,7 @@
 //! Elects the one replica that reconciles.
 
 use super::App;
-use crate::api::{Failure, Result, collection};
+use crate::client::{Failure, Result, collection};
 use http::Method;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;

@@ -1,8 +1,8 @@
 //! Prometheus metrics.
 
 use super::App;
-use crate::api::Result;
-use podballast::decision::Reason;
+use crate::client::Result;
+use podballast_core::model::Reason;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;

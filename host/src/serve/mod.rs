@@ -13,6 +13,7 @@ mod judge;
 mod kruise;
 mod lease;
 mod metrics;
+mod options;
 mod review;
 mod store;
 mod tls;
@@ -21,13 +22,14 @@ mod upkeep;
 mod watch;
 mod webhooks;
 
-use crate::api::{self, Api};
-use crate::args::{Args, Serve};
+use crate::client::Connection;
+use crate::client::{self, Api};
 use anyhow::{Context, Result, ensure};
 use hyper_util::server::graceful::GracefulShutdown;
+pub use options::Serve;
 use parking_lot::{Mutex, RwLock};
-use podballast::cluster::{Resource, Slot};
-use podballast::settings::Settings;
+use podballast_core::context::{Resource, Slot};
+use podballast_core::model::Settings;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -97,20 +99,19 @@ impl App {
     }
 }
 
-pub fn remove_webhooks(args: &Args) -> Result<()> {
-    api::runtime()?.block_on(async { Ok(webhooks::remove(&Api::connect(args).await?).await?) })
+pub fn remove_webhooks(connection: &Connection) -> Result<()> {
+    client::runtime()?.block_on(async { Ok(webhooks::remove(&Api::connect(connection).await?).await?) })
 }
 
-pub fn run(args: &Args, options: &Serve, settings: Settings) -> Result<()> {
-    ensure!(args.files.is_empty() && args.now.is_none(), "serve takes neither -f nor --now");
+pub fn run(connection: &Connection, namespace: Option<String>, options: &Serve, settings: Settings) -> Result<()> {
     ensure!(!settings.read_only, "settings.readOnly is for hosts that cannot write; use --audit to change nothing");
     let logs = tracing_subscriber::fmt().json().flatten_event(true).with_current_span(false).with_span_list(false);
     logs.with_target(false).with_max_level(options.log_level).with_writer(std::io::stderr).init();
-    api::runtime()?.block_on(async {
-        let api = Api::connect(args).await.context("no cluster to serve; set up a kubeconfig")?;
+    client::runtime()?.block_on(async {
+        let api = Api::connect(connection).await.context("no cluster to serve; set up a kubeconfig")?;
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| NAME.into());
         serve(Arc::new(App {
-            namespace: args.namespace.clone().unwrap_or_else(|| api.default_namespace().into()),
+            namespace: namespace.unwrap_or_else(|| api.default_namespace().into()),
             api,
             options: options.clone(),
             duties: duties::Duties::at_start(options, &settings).into(),

@@ -1,9 +1,9 @@
 //! The watch caches.
 
 use super::trim::trimmed;
-use podballast::Error;
-use podballast::cluster::{RESOURCES, Resource, Slot};
-use podballast::objects::{Object, Origin, Pod};
+use podballast_core::Error;
+use podballast_core::context::{RESOURCES, Resource, Slot};
+use podballast_core::model::{Object, Origin, Pod};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 

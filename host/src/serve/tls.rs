@@ -1,7 +1,7 @@
 //! The serving certificate: from files, or made by us and shared through a Secret. Either may change at any time.
 
 use super::App;
-use crate::api::{collection, segment};
+use crate::client::{collection, segment};
 use anyhow::{Context, Result, anyhow};
 use k8s_openapi::api::core::v1::Secret;
 use parking_lot::RwLock;

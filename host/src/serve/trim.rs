@@ -1,8 +1,8 @@
 //! Cuts an object down to the fields that the core reads, before it is cached.
 
-use podballast::Error;
-use podballast::cluster::Slot;
-use podballast::json::{self, Raw, Text};
+use podballast_core::Error;
+use podballast_core::context::Slot;
+use podballast_core::json::{self, Raw, Text};
 use std::collections::BTreeMap;
 
 enum Keep {

@@ -3,7 +3,7 @@
 use super::App;
 use super::tls::{self, Pair, Serving};
 use super::webhooks::Keeper;
-use crate::api::{Failure, collection};
+use crate::client::{Failure, collection};
 use anyhow::Result;
 use http::Method;
 use std::sync::Arc;
@@ -58,7 +58,7 @@ impl Upkeep {
         if self.lacks_definitions {
             let path = collection("apiextensions.k8s.io/v1", None, "customresourcedefinitions");
             // Creating never replaces a definition, and no release tool tracks one that it did not make.
-            for definition in podballast::schema::definitions() {
+            for definition in podballast_core::ops::schema::definitions() {
                 match self.app.api.write(Method::POST, &path, &definition).await {
                     Err(failure) if !failure.is_conflict() => return Err(failure.into()),
                     _ => {}

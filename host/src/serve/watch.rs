@@ -2,11 +2,11 @@
 
 use super::App;
 use super::store::{Entry, Key, Objects, Shelf};
-use crate::api::{Failure, Listed, Result, segment};
+use crate::client::{Failure, Listed, Result, segment};
 use futures::{AsyncBufReadExt, StreamExt};
-use podballast::cluster::{Resource, Slot};
-use podballast::json::{self, Raw, Text};
-use podballast::objects::{Object, Origin};
+use podballast_core::context::{Resource, Slot};
+use podballast_core::json::{self, Raw, Text};
+use podballast_core::model::{Object, Origin};
 use serde::Deserialize;
 use std::sync::Arc;
 use std::time::Duration;

@@ -5,12 +5,12 @@
 
 use super::store::Shelf;
 use super::{App, NAME, kruise};
-use crate::api::{Api, Result, collection, found};
+use crate::client::{Api, Result, collection, found};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Method;
-use podballast::cluster::{Resource, Slot};
-use podballast::json;
-use podballast::objects::{LabelSelector, Object, Requirement};
+use podballast_core::context::{Resource, Slot};
+use podballast_core::json;
+use podballast_core::model::{LabelSelector, Object, Requirement};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};

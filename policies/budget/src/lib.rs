@@ -1,8 +1,10 @@
 //! PodUnavailableBudgets, as a Kubewarden policy.
 
-use podballast::admit::Admission;
-use podballast::cluster::{Lookup, Slot};
-use podballast::{Error, budget, decision::Decision, objects::Object, settings::Settings};
+use podballast_core::Error;
+use podballast_core::context::{Lookup, Slot};
+use podballast_core::model::{Decision, Object, Settings};
+use podballast_core::ops::admit::Admission;
+use podballast_core::rules::budget;
 use podballast_kubewarden::{PodFields, Policy};
 
 struct Budgets;

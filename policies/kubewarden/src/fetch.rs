@@ -2,9 +2,9 @@
 
 use crate::host::{Failure, Found, Query};
 use elsa::FrozenVec;
-use podballast::cluster::{Cluster, Need, Resource, Slot, Supply};
-use podballast::objects::{Object, WorkloadKind};
-use podballast::{Error, json};
+use podballast_core::context::{Cluster, Need, Resource, Slot, Supply};
+use podballast_core::model::{Object, WorkloadKind};
+use podballast_core::{Error, json};
 
 /// The fields of pods that a policy lists. The host's time grows with them.
 #[derive(Clone, Copy)]

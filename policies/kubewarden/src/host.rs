@@ -1,7 +1,7 @@
 //! Kubewarden's host calls and its clock.
 
-use podballast::objects::Time;
-use podballast::{Error, json};
+use podballast_core::model::Time;
+use podballast_core::{Error, json};
 use serde::Serialize;
 use std::fmt;
 

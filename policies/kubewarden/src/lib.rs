@@ -8,13 +8,10 @@ pub use fetch::PodFields;
 
 use fetch::Fetcher;
 use host::Failure;
-use podballast::admit::Admission;
-use podballast::cluster::{Cluster, Halt, Lookup, Slot};
-use podballast::decision::Decision;
-use podballast::objects::Object;
-use podballast::request::Request;
-use podballast::settings::Settings;
-use podballast::{Error, json};
+use podballast_core::context::{Cluster, Lookup, LookupError, Slot};
+use podballast_core::model::{Decision, Object, Request, Settings};
+use podballast_core::ops::admit::Admission;
+use podballast_core::{Error, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use settings::PolicySettings;
@@ -137,14 +134,16 @@ fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Res
     loop {
         // Turns go by the time of the decision, not of the first fetch.
         fetcher.cluster.now = Some(host::now()?);
-        match P::judge(&Admission { request, cluster: &fetcher.cluster, settings: &settings }).map_err(Halt::tidy) {
+        match P::judge(&Admission { request, cluster: &fetcher.cluster, settings: &settings })
+            .map_err(LookupError::tidy)
+        {
             Ok(decision) => return Ok(decision),
-            Err(Halt::Error(error)) => return Err(error.into()),
-            Err(Halt::Needs(needs)) if needs == previous => {
-                let lacking = podballast::decision::some_of(needs.iter().map(ToString::to_string));
+            Err(LookupError::Error(error)) => return Err(error.into()),
+            Err(LookupError::Needs(needs)) if needs == previous => {
+                let lacking = podballast_core::model::some_of(needs.iter().map(ToString::to_string));
                 return Err(Error::new(format!("the host answered with something other than {lacking}")).into());
             }
-            Err(Halt::Needs(needs)) => {
+            Err(LookupError::Needs(needs)) => {
                 let is_fresh =
                     P::needs_fresh_owners(&Admission { request, cluster: &fetcher.cluster, settings: &settings });
                 fetcher.meet_first(&needs, is_fresh)?;
@@ -158,7 +157,10 @@ fn reply<P: Policy>(request: &Request<'_>, decision: Decision) -> Result<Reply, 
     let mut mutated_object = None;
     if P::MUTATES && !decision.patch.is_empty() {
         // The host diffs whole objects, so every field of the request's must come back.
-        podballast::patch::apply(mutated_object.insert(request.object.read("request.object")?), &decision.patch);
+        podballast_core::model::patch::apply(
+            mutated_object.insert(request.object.read("request.object")?),
+            &decision.patch,
+        );
     }
     Ok(Reply {
         accepted: decision.allowed,

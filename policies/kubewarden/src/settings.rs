@@ -1,10 +1,9 @@
 //! A policy's settings: the core's own, and the budgets or spreads that are written inline.
 
 use crate::Policy;
-use podballast::Error;
-use podballast::cluster::Slot;
-use podballast::objects::{Object, Origin};
-use podballast::settings::{CustomWorkload, Exempt, Settings};
+use podballast_core::Error;
+use podballast_core::context::Slot;
+use podballast_core::model::{CustomWorkload, Exempt, Object, Origin, Settings};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]

@@ -40,7 +40,7 @@ pub unsafe extern "C" fn call(op: *const u8, op_len: usize, input: *const u8, in
         // SAFETY: the caller has filled the buffer, and frees it only after the call.
         false => unsafe { std::slice::from_raw_parts(pointer, len) },
     };
-    let answer = podballast::call(bytes(op, op_len), bytes(input, input_len));
+    let answer = podballast_core::call(bytes(op, op_len), bytes(input, input_len));
     let answer = Box::leak(answer.into_boxed_str());
     (answer.as_mut_ptr().expose_provenance() as u64) << 32 | answer.len() as u64
 }

@@ -1,8 +1,8 @@
 //! Deletion protection, as a Kubewarden policy.
 
-use podballast::admit::Admission;
-use podballast::cluster::{Lookup, Slot};
-use podballast::decision::Decision;
+use podballast_core::context::{Lookup, Slot};
+use podballast_core::model::Decision;
+use podballast_core::ops::admit::Admission;
 use podballast_kubewarden::{PodFields, Policy};
 
 struct Protection;

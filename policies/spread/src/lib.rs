@@ -1,8 +1,10 @@
 //! WorkloadSpreads, as a mutating Kubewarden policy.
 
-use podballast::admit::Admission;
-use podballast::cluster::{Cluster, Halt, Lookup, Slot};
-use podballast::{Error, decision::Decision, objects::Object, settings::Settings, spread};
+use podballast_core::Error;
+use podballast_core::context::{Cluster, Lookup, LookupError, Slot};
+use podballast_core::model::{Decision, Object, Settings};
+use podballast_core::ops::admit::Admission;
+use podballast_core::rules::spread;
 use podballast_kubewarden::{PodFields, Policy};
 
 struct Spreads;
@@ -35,9 +37,9 @@ impl Policy for Spreads {
     fn faults(inline: &Object<'_>, settings: &Settings) -> Vec<Error> {
         match spread::faults(inline, &Cluster::default(), settings) {
             Ok(faults) => faults,
-            Err(Halt::Error(fault)) => vec![fault],
+            Err(LookupError::Error(fault)) => vec![fault],
             // Only checking a patch against the target is left, and the target may not exist yet.
-            Err(Halt::Needs(_)) => Vec::new(),
+            Err(LookupError::Needs(_)) => Vec::new(),
         }
     }
 }

@@ -1,0 +1,74 @@
+//! The commands and their arguments.
+
+use super::flags::Flags;
+use super::{can_i::Removal, drain, order::Purpose};
+use crate::serve::Serve;
+use clap::{Parser, Subcommand};
+use std::path::PathBuf;
+
+/// Will this drain finish? Is this really protected?
+///
+/// Reads the files given with -f, or else the cluster of your kubeconfig. Only serve and remove-webhooks write.
+#[derive(Parser)]
+#[command(
+    name = "podballast",
+    version,
+    after_help = "Exit status: 0 fine, 1 blocked or an error-level finding, 2 bad input."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Plan a drain: its waves, or what stops it. With no node, group all nodes into batches
+    Drain(drain::Args),
+    /// Find budgets, spreads and protection labels that do not do what they seem to
+    Lint,
+    /// Say whether a pod could be evicted or deleted now, and why
+    CanI {
+        verb: Removal,
+        /// NAME, or NAMESPACE/NAME
+        pod: String,
+    },
+    /// Show each budget's and spread's numbers, counted from the pods
+    Status,
+    /// List pods in the order in which a CloneSet deletes or updates them
+    Order {
+        #[arg(long = "for", value_enum, default_value = "delete")]
+        purpose: Purpose,
+        /// NAME, or NAMESPACE/NAME; without it, every pod is ordered with default settings
+        clone_set: Option<String>,
+    },
+    /// Show a CloneSet's next step, or what holds it
+    Rollout {
+        /// NAME, or NAMESPACE/NAME
+        clone_set: String,
+        /// Play the steps to the end
+        #[arg(long)]
+        play: bool,
+    },
+    /// Decide an AdmissionReview
+    Admit {
+        /// Its file, or - for standard input
+        #[arg(default_value = "-")]
+        review: PathBuf,
+    },
+    /// Run the admission webhook and its controller; -n names the namespace of its Lease
+    Serve(Serve),
+    /// Delete the webhook configurations that serve keeps, as the chart does before it is uninstalled
+    RemoveWebhooks,
+    /// Print the definitions of PodUnavailableBudget and WorkloadSpread, for a cluster without Kruise
+    Crds,
+    /// Answer one call of the JSON contract, from standard input
+    Call {
+        /// admit, reconcile, scale, order, rollout, drain, lint or simulate
+        operation: String,
+    },
+    /// Print a script that completes these commands in your shell
+    #[command(alias = "completions")]
+    Completion { shell: clap_complete::Shell },
+}

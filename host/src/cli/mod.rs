@@ -1,0 +1,21 @@
+//! The command line, with a file for each command.
+
+mod admit;
+mod args;
+mod call;
+mod can_i;
+mod decision;
+mod drain;
+mod files;
+mod flags;
+mod lint;
+mod live;
+mod order;
+mod print;
+mod rollout;
+mod run;
+mod sarif;
+mod session;
+mod status;
+
+pub use run::main;

@@ -1,0 +1,87 @@
+//! Sends the parsed arguments to their command.
+
+use super::args::{Args, Command};
+use super::flags::{Flags, Format};
+use super::session::{Session, Source};
+use super::{admit, call, can_i, drain, lint, order, print, rollout, status};
+use crate::serve;
+use anyhow::{Result, ensure};
+use clap::{CommandFactory, Parser};
+use serde_json::json;
+use std::process::ExitCode;
+
+const BLOCKED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+
+pub fn main() -> ExitCode {
+    match run(&Args::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(BLOCKED),
+        Err(error) => {
+            print::complain("error", print::BAD, &format!("{error:#}"));
+            ExitCode::from(BAD_INPUT)
+        }
+    }
+}
+
+/// Which namespaces a command looks at.
+#[derive(PartialEq)]
+enum Namespaces {
+    /// The one that `-n` or the kubeconfig names.
+    Chosen,
+    /// A node's pods and a review's subject can be in any namespace.
+    All,
+}
+
+/// True for fine, false for blocked.
+fn run(Args { command, flags }: &Args) -> Result<bool> {
+    use Namespaces::{All, Chosen};
+    ensure!(flags.output != Format::Sarif || matches!(command, Command::Lint), "only lint writes SARIF");
+    match command {
+        Command::Drain(args) => in_session(flags, All, |session| drain::run(session, args)),
+        Command::Lint => in_session(flags, Chosen, lint::run),
+        Command::CanI { verb, pod } => in_session(flags, Chosen, |session| can_i::run(session, *verb, pod)),
+        Command::Status => in_session(flags, Chosen, status::run),
+        Command::Order { purpose, clone_set } => {
+            in_session(flags, Chosen, |session| order::run(session, *purpose, clone_set.as_deref()))
+        }
+        Command::Rollout { clone_set, play } => {
+            in_session(flags, Chosen, |session| rollout::run(session, clone_set, *play))
+        }
+        Command::Admit { review } => {
+            let is_input_free = review != "-" || flags.files.iter().all(|file| file != "-");
+            ensure!(is_input_free, "the review and -f cannot both be standard input");
+            in_session(flags, All, |session| admit::run(session, review))
+        }
+        Command::Call { operation } => call::run(operation),
+        Command::Serve(options) => {
+            ensure!(flags.files.is_empty() && flags.now.is_none(), "serve takes neither -f nor --now");
+            serve::run(&flags.connection(), flags.namespace.clone(), options, flags.read_settings()?).map(|()| true)
+        }
+        Command::RemoveWebhooks => serve::remove_webhooks(&flags.connection()).map(|()| true),
+        Command::Crds => {
+            let list =
+                json!({"apiVersion": "v1", "kind": "List", "items": podballast_core::ops::schema::definitions()});
+            print::raw(&format!("{list:#}\n")).map(|()| true)
+        }
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Args::command(), "podballast", &mut script);
+            print::raw(&String::from_utf8(script)?).map(|()| true)
+        }
+    }
+}
+
+fn in_session(
+    flags: &Flags,
+    namespaces: Namespaces,
+    command: impl FnOnce(&mut Session<'_>) -> Result<bool>,
+) -> Result<bool> {
+    let (settings, is_narrowed) = (flags.read_settings()?, namespaces == Namespaces::Chosen);
+    let source = Source::open(flags, is_narrowed)?;
+    let mut session = Session::new(&source, flags, settings, is_narrowed)?;
+    let outcome = command(&mut session);
+    // Freeing a large snapshot piece by piece would only delay the exit.
+    std::mem::forget(session);
+    outcome
+}

@@ -1,0 +1,53 @@
+//! The flags of `podballast serve`.
+
+use clap::{ArgGroup, ValueEnum};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+#[derive(Clone, clap::Args)]
+#[command(group = ArgGroup::new("certificate").args(["tls_cert", "tls_secret"]))]
+pub struct Serve {
+    /// Where to answer /mutate and /validate, such as 0.0.0.0:8443
+    #[arg(long, value_name = "ADDR", requires = "certificate", required_unless_present = "controller_only")]
+    pub listen: Option<SocketAddr>,
+    /// The certificate, in PEM; it is read again when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Make a certificate, share it through this existing Secret, and have the webhook configurations trust it
+    #[arg(long, value_name = "NAME", requires = "tls_host")]
+    pub tls_secret: Option<String>,
+    /// The name that the API server calls, for --tls-secret
+    #[arg(long, value_name = "HOST", requires = "tls_secret")]
+    pub tls_host: Option<String>,
+    /// Also answer /healthz, /readyz and /metrics here, without TLS
+    #[arg(long, value_name = "ADDR")]
+    pub health_listen: Option<SocketAddr>,
+    /// Allow everything and change nothing; report what would have been done
+    #[arg(long)]
+    pub audit: bool,
+    /// Keep statuses and deletion costs and answer no requests, beside the Kubewarden policies
+    #[arg(long, conflicts_with_all = ["listen", "audit", "certificate"])]
+    pub controller_only: bool,
+    /// Create the definitions that `crds` prints, unless they exist
+    #[arg(long)]
+    pub install_crds: bool,
+    /// Enforce these even though Kruise seems to
+    #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
+    pub take_over: Vec<Feature>,
+    /// How long to go on answering after SIGTERM, while the Service stops sending requests here
+    #[arg(long, value_name = "SECONDS", default_value = "3")]
+    pub shutdown_delay: u16,
+    /// error, warn, info or debug, which logs every decision
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    pub log_level: tracing::Level,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Feature {
+    Budget,
+    Spread,
+    Protection,
+}

@@ -1,0 +1,175 @@
+//! The core's one window on a cluster. Each lookup gives a value, or says what to fetch.
+
+use super::{Listing, Lookup, Need, Slot};
+use crate::model::{Node, Object, Origin, Owner, Pod, Reference, Sort, Time, group_of};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// An object that was looked up and does not exist.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct NotFound {
+    pub name: String,
+    pub api_version: String,
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+}
+
+/// The context bundle. A slot that is absent was not fetched; a list that is present is complete.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", remote = "Self")]
+pub struct Cluster<'a> {
+    pub now: Option<Time>,
+    #[serde(borrow)]
+    pub pod: Option<Pod<'a>>,
+    pub node: Option<Node<'a>>,
+    pub pods: Option<Listing<Pod<'a>>>,
+    /// Never complete: an owner that is neither here nor in `not_found` is asked for by name.
+    pub owners: Option<Listing<Owner<'a>>>,
+    pub budgets: Option<Listing<Object<'a>>>,
+    pub spreads: Option<Listing<Object<'a>>>,
+    pub nodes: Option<Listing<Node<'a>>>,
+    pub claims: Option<Listing<Object<'a>>>,
+    pub revisions: Option<Listing<Object<'a>>>,
+    pub custom_objects: Option<Listing<Object<'a>>>,
+    pub autoscalers: Option<Listing<Object<'a>>>,
+    /// Objects of any other kind, whose labels `lint` checks.
+    pub objects: Option<Listing<Object<'a>>>,
+    /// PersistentVolumes and StorageClasses.
+    pub volumes: Option<Listing<Object<'a>>>,
+    pub namespaces: Option<Listing<Object<'a>>>,
+    /// Mutating and validating webhook configurations. They are used if they are there, and never asked for.
+    pub webhooks: Option<Listing<Object<'a>>>,
+    /// Sorted by name.
+    pub(super) not_found: Vec<NotFound>,
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Cluster<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        fn settle<Spec, Status>(listing: &mut Option<Listing<Object<'_, Spec, Status>>>, slot: Slot) {
+            listing.iter_mut().for_each(|listing| listing.settle(slot.path()));
+        }
+        let mut cluster = Self::deserialize(deserializer)?;
+        cluster.pod.iter_mut().for_each(|pod| pod.origin = Origin::at(Slot::Pod.path()));
+        cluster.node.iter_mut().for_each(|node| node.origin = Origin::at(Slot::Node.path()));
+        settle(&mut cluster.pods, Slot::Pods);
+        settle(&mut cluster.owners, Slot::Owners);
+        settle(&mut cluster.budgets, Slot::Budgets);
+        settle(&mut cluster.spreads, Slot::Spreads);
+        settle(&mut cluster.nodes, Slot::Nodes);
+        settle(&mut cluster.claims, Slot::Claims);
+        settle(&mut cluster.revisions, Slot::Revisions);
+        settle(&mut cluster.custom_objects, Slot::CustomObjects);
+        settle(&mut cluster.autoscalers, Slot::Autoscalers);
+        settle(&mut cluster.objects, Slot::Objects);
+        settle(&mut cluster.volumes, Slot::Volumes);
+        settle(&mut cluster.namespaces, Slot::Namespaces);
+        settle(&mut cluster.webhooks, Slot::Webhooks);
+        cluster.not_found.arrange();
+        Ok(cluster)
+    }
+}
+
+fn listed<'c, 'a, Spec, Status>(
+    listing: &'c Option<Listing<Object<'a, Spec, Status>>>,
+    slot: Slot,
+    namespace: Option<&str>,
+) -> Lookup<&'c [Object<'a, Spec, Status>]> {
+    listing.as_ref().map(|listing| listing.within(namespace)).ok_or_else(|| Need::list(slot, namespace).into())
+}
+
+/// Lookups. A `namespace` of `None` means the whole cluster.
+impl<'a> Cluster<'a> {
+    pub fn now(&self) -> Lookup<Time> {
+        self.now.ok_or_else(|| Need::list(Slot::Now, None).into())
+    }
+
+    pub fn pods(&self, namespace: Option<&str>) -> Lookup<&[Pod<'a>]> {
+        listed(&self.pods, Slot::Pods, namespace)
+    }
+
+    /// The workloads that may have no pod to name them.
+    pub fn workloads(&self, namespace: Option<&str>) -> Lookup<&[Owner<'a>]> {
+        listed(&self.owners, Slot::Owners, namespace)
+    }
+
+    pub fn budgets(&self, namespace: Option<&str>) -> Lookup<&[Object<'a>]> {
+        listed(&self.budgets, Slot::Budgets, namespace)
+    }
+
+    pub fn spreads(&self, namespace: Option<&str>) -> Lookup<&[Object<'a>]> {
+        listed(&self.spreads, Slot::Spreads, namespace)
+    }
+
+    pub fn claims(&self, namespace: Option<&str>) -> Lookup<&[Object<'a>]> {
+        listed(&self.claims, Slot::Claims, namespace)
+    }
+
+    pub fn revisions(&self, namespace: Option<&str>) -> Lookup<&[Object<'a>]> {
+        listed(&self.revisions, Slot::Revisions, namespace)
+    }
+
+    pub fn volumes(&self) -> Lookup<&[Object<'a>]> {
+        listed(&self.volumes, Slot::Volumes, None)
+    }
+
+    pub fn namespaces(&self) -> Lookup<&[Object<'a>]> {
+        listed(&self.namespaces, Slot::Namespaces, None)
+    }
+
+    pub fn nodes(&self) -> Lookup<&Listing<Node<'a>>> {
+        self.nodes.as_ref().ok_or_else(|| Need::list(Slot::Nodes, None).into())
+    }
+
+    pub fn not_found(&self) -> &[NotFound] {
+        &self.not_found
+    }
+
+    pub fn is_not_found(&self, namespace: &str, api_version: &str, kind: &str, name: &str) -> bool {
+        let start = self.not_found.partition_point(|gone| gone.name.as_str() < name);
+        self.not_found.iter().skip(start).take_while(|gone| gone.name == name).any(|gone| {
+            gone.kind == kind
+                && group_of(&gone.api_version) == group_of(api_version)
+                && (gone.namespace == namespace || gone.namespace.is_empty())
+        })
+    }
+
+    /// An owner that is at hand. One without a namespace can own objects in any.
+    pub fn known_owner(&self, namespace: &str, api_version: &str, kind: &str, name: &str) -> Option<&Owner<'a>> {
+        let owners = self.owners.as_ref()?;
+        let mut named = [namespace, ""].into_iter().flat_map(|namespace| owners.named(namespace, name));
+        named.find(|owner| owner.kind == kind && owner.group() == group_of(api_version))
+    }
+
+    /// `None` if it does not exist.
+    pub fn owner(&self, namespace: &str, reference: &Reference) -> Lookup<Option<&Owner<'a>>> {
+        let Reference { api_version, kind, name } = reference;
+        match self.known_owner(namespace, api_version, kind, name) {
+            None if !self.is_not_found(namespace, api_version, kind, name) => {
+                Err(Need::object(Slot::Owners, namespace, reference.clone()).into())
+            }
+            found => Ok(found),
+        }
+    }
+
+    /// `None` if it does not exist. Absence from a list proves nothing, and with `uncached` a list does not count.
+    pub fn pod_named(&self, namespace: &str, name: &str, uncached: bool) -> Lookup<Option<&Pod<'a>>> {
+        let fetched = self.pod.as_ref().filter(|pod| pod.name() == name && pod.namespace() == namespace);
+        if fetched.is_some() || self.is_not_found(namespace, "v1", "Pod", name) {
+            return Ok(fetched);
+        }
+        let listed = self.pods.as_ref().filter(|_| !uncached).and_then(|pods| pods.named(namespace, name).first());
+        listed.map(Some).ok_or_else(|| Need::object(Slot::Pod, namespace, Reference::new("v1", "Pod", name)).into())
+    }
+
+    /// The node as it is now, not as a list has it. `None` if it does not exist.
+    pub fn uncached_node(&self, name: &str) -> Lookup<Option<&Node<'a>>> {
+        match self.node.as_ref().filter(|node| node.name() == name) {
+            None if !self.is_not_found("", "v1", "Node", name) => {
+                Err(Need::object(Slot::Node, "", Reference::new("v1", "Node", name)).into())
+            }
+            found => Ok(found),
+        }
+    }
+}

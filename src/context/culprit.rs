@@ -1,0 +1,28 @@
+//! Errors about a context that a host filled itself.
+
+use super::{Cluster, Lookup};
+use crate::Error;
+use crate::model::Object;
+
+/// A position in a list that the user never saw says nothing, so the object is named in its place.
+pub fn name_culprit(cluster: &Cluster<'_>, error: &Error) -> Option<String> {
+    fn find<Spec, Status>(objects: Lookup<&[Object<'_, Spec, Status>]>, error: &Error) -> Vec<(String, String)> {
+        let within = |object: &Object<'_, Spec, Status>| {
+            Some((object.title(), error.path.strip_prefix(&object.origin.path())?.to_owned()))
+        };
+        objects.unwrap_or_default().iter().filter_map(within).collect()
+    }
+    let found = [
+        find(cluster.budgets(None), error),
+        find(cluster.spreads(None), error),
+        find(cluster.workloads(None), error),
+        find(cluster.pods(None), error),
+    ]
+    .concat();
+    let field = found.first()?.1.trim_start_matches('.');
+    Some(format!(
+        "{}: {field}: {}",
+        found.iter().map(|(title, _)| title.trim()).collect::<Vec<_>>().join(" or "),
+        error.message
+    ))
+}

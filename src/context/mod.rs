@@ -1,0 +1,23 @@
+//! The context bundle: the objects around a request, what is still needed of them, and who owns each pod.
+
+mod cluster;
+mod culprit;
+mod label_index;
+mod listing;
+mod namespace_pods;
+mod need;
+mod owner_chain;
+mod resolve;
+mod resources;
+mod supply;
+
+pub use cluster::{Cluster, NotFound};
+pub use culprit::name_culprit;
+pub use label_index::LabelIndex;
+pub use listing::Listing;
+pub use namespace_pods::{Member, NamespacePods};
+pub use need::{Lookup, LookupError, Need, Slot, all, both};
+pub use owner_chain::{End, OwnerChain, distinct, highest_scale};
+pub use resolve::ResolveError;
+pub use resources::{RESOURCES, Resource};
+pub use supply::Supply;

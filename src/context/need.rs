@@ -1,0 +1,177 @@
+//! What an operation says when it cannot go on: what to fetch, or what is wrong.
+
+use crate::Error;
+use crate::model::{Reference, Sort, WorkloadKind};
+use serde::{Deserialize, Serialize};
+
+/// A part of the context bundle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub enum Slot {
+    Now,
+    Budgets,
+    Spreads,
+    Pod,
+    Node,
+    Owners,
+    Pods,
+    Nodes,
+    Claims,
+    Revisions,
+    CustomObjects,
+    Autoscalers,
+    Objects,
+    Volumes,
+    Namespaces,
+    Webhooks,
+}
+
+impl Slot {
+    /// Where the slot stands in an input.
+    pub const fn path(self) -> &'static str {
+        match self {
+            Self::Now => "context.now",
+            Self::Budgets => "context.budgets",
+            Self::Spreads => "context.spreads",
+            Self::Pod => "context.pod",
+            Self::Node => "context.node",
+            Self::Owners => "context.owners",
+            Self::Pods => "context.pods",
+            Self::Nodes => "context.nodes",
+            Self::Claims => "context.claims",
+            Self::Revisions => "context.revisions",
+            Self::CustomObjects => "context.customObjects",
+            Self::Autoscalers => "context.autoscalers",
+            Self::Objects => "context.objects",
+            Self::Volumes => "context.volumes",
+            Self::Namespaces => "context.namespaces",
+            Self::Webhooks => "context.webhooks",
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.path().strip_prefix("context.").unwrap_or_default()
+    }
+}
+
+/// Something to fetch before calling again. With a `name` it is one uncached GET; without, the whole slot.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Need {
+    pub slot: Slot,
+    /// Absent for the whole cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+impl Need {
+    /// Past this many owners, one list is cheaper than a GET for each.
+    pub const MOST_GETS: usize = 8;
+
+    pub fn list(slot: Slot, namespace: Option<&str>) -> Self {
+        let namespace = namespace.filter(|namespace| !namespace.is_empty()).map(Into::into);
+        Self { slot, namespace, api_version: None, kind: None, name: None }
+    }
+
+    pub fn object(slot: Slot, namespace: &str, Reference { api_version, kind, name }: Reference) -> Self {
+        Self { api_version: Some(api_version), kind: Some(kind), name: Some(name), ..Self::list(slot, Some(namespace)) }
+    }
+
+    pub fn is_named_owner(&self) -> bool {
+        self.slot == Slot::Owners && self.name.is_some()
+    }
+
+    fn is_listed_owner(&self) -> bool {
+        let kind = self.api_version.as_deref().zip(self.kind.as_deref());
+        self.slot == Slot::Owners && kind.is_some_and(|(version, kind)| WorkloadKind::of(version, kind).is_listed())
+    }
+}
+
+impl std::fmt::Display for Need {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.kind, &self.name, self.namespace.as_deref()) {
+            (Some(kind), Some(name), namespace) => {
+                f.write_str(&crate::model::title(kind, namespace.unwrap_or_default(), name))
+            }
+            (Some(kind), None, _) => write!(f, "the {kind} objects"),
+            (None, _, Some(namespace)) => write!(f, "the {} of namespace {namespace}", self.slot.name()),
+            (None, _, None) => write!(f, "the {}", self.slot.name()),
+        }
+    }
+}
+
+/// Why there is no result yet.
+#[derive(Debug, Clone)]
+pub enum LookupError {
+    Needs(Vec<Need>),
+    Error(Error),
+}
+
+pub type Lookup<T> = Result<T, LookupError>;
+
+impl From<Error> for LookupError {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<Need> for LookupError {
+    fn from(need: Need) -> Self {
+        Self::Needs(vec![need])
+    }
+}
+
+impl LookupError {
+    /// Both at once. An error wins, since fetching cannot cure it.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Needs(mut needs), Self::Needs(more)) => {
+                needs.extend(more);
+                Self::Needs(needs)
+            }
+            (error @ Self::Error(_), _) | (_, error @ Self::Error(_)) => error,
+        }
+    }
+
+    /// In a fixed order, each need once, and none that another will meet.
+    #[must_use]
+    pub fn tidy(self) -> Self {
+        let Self::Needs(mut needs) = self else { return self };
+        if needs.iter().any(|need| need.slot == Slot::Owners && need.name.is_none()) {
+            needs.retain(|need| !need.is_listed_owner());
+        }
+        needs.arrange();
+        needs.dedup();
+        Self::Needs(needs)
+    }
+}
+
+/// Two lookups, or everything that they lack.
+pub fn both<A, B>(a: Lookup<A>, b: Lookup<B>) -> Lookup<(A, B)> {
+    match (a, b) {
+        (Ok(a), Ok(b)) => Ok((a, b)),
+        (Err(a), Err(b)) => Err(a.and(b)),
+        (Err(error), _) | (_, Err(error)) => Err(error),
+    }
+}
+
+/// Many lookups, or everything that they lack.
+pub fn all<T>(lookups: impl IntoIterator<Item = Lookup<T>>) -> Lookup<Vec<T>> {
+    let mut found = Ok(Vec::new());
+    for lookup in lookups {
+        found = both(found, lookup).map(|(mut values, value)| {
+            values.push(value);
+            values
+        });
+    }
+    found
+}

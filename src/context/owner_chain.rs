@@ -1,0 +1,110 @@
+//! The walk from an object up through its controllers.
+
+use super::{Cluster, Lookup, LookupError, Need, Slot};
+use crate::Error;
+use crate::model::{Metadata, Owner, OwnerReference, Reference, Sort};
+
+/// Real chains are three or four long. A bound keeps the walk over many pods linear.
+const LONGEST_CHAIN: usize = 64;
+
+/// An object's controllers, nearest first, as far as the cluster shows them.
+#[derive(Debug, Clone)]
+pub struct OwnerChain<'a> {
+    pub namespace: &'a str,
+    pub owners: Vec<&'a Owner<'a>>,
+    pub end: End<'a>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum End<'a> {
+    /// The last owner has no controller.
+    Top,
+    /// The next controller does not exist.
+    Gone,
+    /// The next controller was made anew under the same name.
+    Replaced,
+    Unfetched(&'a OwnerReference<'a>),
+    Cycle,
+}
+
+impl<'a> OwnerChain<'a> {
+    pub fn of(cluster: &'a Cluster<'a>, metadata: &'a Metadata<'a>) -> Self {
+        let namespace = metadata.namespace.as_str();
+        let mut owners: Vec<&Owner<'_>> = Vec::new();
+        let mut next = metadata.controller();
+        let end = loop {
+            // A mirror pod names its node, which is no workload.
+            let Some(reference) = next.filter(|next| next.kind != "Node" || next.api_version != "v1") else {
+                break End::Top;
+            };
+            let OwnerReference { api_version, kind, name, uid, .. } = reference;
+            let Some(owner) = cluster.known_owner(namespace, api_version, kind, name) else {
+                let is_gone = cluster.is_not_found(namespace, api_version, kind, name);
+                break if is_gone { End::Gone } else { End::Unfetched(reference) };
+            };
+            // Manifests that were never applied have no uid to compare.
+            if *uid != owner.metadata.uid && !uid.is_empty() && !owner.metadata.uid.is_empty() {
+                break End::Replaced;
+            }
+            if owners.len() == LONGEST_CHAIN || owners.iter().any(|seen| std::ptr::eq(*seen, owner)) {
+                break End::Cycle;
+            }
+            owners.push(owner);
+            next = owner.metadata.controller();
+        };
+        Self { namespace, owners, end }
+    }
+
+    /// Like [`Self::of`], with `owner` itself first.
+    pub fn from_owner(cluster: &'a Cluster<'a>, owner: &'a Owner<'a>) -> Self {
+        let mut chain = Self::of(cluster, &owner.metadata);
+        chain.owners.insert(0, owner);
+        chain
+    }
+
+    fn error(&self) -> Option<LookupError> {
+        match self.end {
+            End::Unfetched(reference) => Some(Need::object(Slot::Owners, self.namespace, reference.reference()).into()),
+            End::Cycle => self.owners.last().map(|owner| {
+                let message =
+                    format!("the owners of {} form a cycle, or a chain of more than {LONGEST_CHAIN}", owner.title());
+                owner.locate(Error::at("metadata.ownerReferences", message)).into()
+            }),
+            End::Top | End::Gone | End::Replaced => None,
+        }
+    }
+
+    /// Every owner, once the walk has reached its end.
+    pub fn complete(&self) -> Lookup<&[&'a Owner<'a>]> {
+        self.error().map_or(Ok(&self.owners), Err)
+    }
+
+    /// The owner that `target` names. It asks only for owners through which `target` could be reached.
+    pub fn find(&self, target: &Reference) -> Lookup<Option<&'a Owner<'a>>> {
+        let found = self.owners.iter().copied().find(|owner| target.names(owner));
+        let must_go_on = match self.end {
+            End::Unfetched(next) if found.is_none() => {
+                target.matches(next) || target.workload_kind().may_control(next.workload_kind())
+            }
+            End::Cycle => found.is_some(),
+            _ => false,
+        };
+        if must_go_on { self.complete().map(|_| found) } else { Ok(found) }
+    }
+}
+
+/// The highest of `owners` whose scale is known, with that scale.
+pub fn highest_scale<'a>(owners: &[&'a Owner<'a>]) -> Result<Option<(&'a Owner<'a>, i64)>, Error> {
+    for owner in owners.iter().rev() {
+        if let Some(scale) = owner.scale()? {
+            return Ok(Some((owner, scale)));
+        }
+    }
+    Ok(None)
+}
+
+/// Keeps each workload once, in the order of the `owners` slot.
+pub fn distinct(scales: &mut Vec<(&Owner<'_>, i64)>) {
+    scales.arrange_by(|a, b| std::ptr::from_ref(a.0).cmp(&std::ptr::from_ref(b.0)));
+    scales.dedup_by_key(|(owner, _)| std::ptr::from_ref(*owner));
+}

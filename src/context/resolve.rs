@@ -1,0 +1,37 @@
+//! The loop that every host runs: call an operation, meet its needs, and call again.
+
+use super::{Cluster, Lookup, LookupError, Need};
+use crate::Error;
+
+/// Why an operation has no result, though the host tried to meet its needs.
+#[derive(Debug)]
+pub enum ResolveError<E> {
+    /// The input is wrong.
+    Invalid(Error),
+    /// The host answered, and these are still needed.
+    Unmet(Vec<Need>),
+    /// The host's own failure to fetch.
+    Fetch(E),
+}
+
+impl<'a> Cluster<'a> {
+    /// Runs `operation` until it has a result. Each time, `meet` must supply at least one of the needs, or fail.
+    pub fn resolve<T, E>(
+        &mut self,
+        operation: impl Fn(&Self) -> Lookup<T>,
+        mut meet: impl FnMut(&mut Self, &[Need]) -> Result<(), E>,
+    ) -> Result<T, ResolveError<E>> {
+        let mut previous = Vec::new();
+        loop {
+            match operation(self).map_err(LookupError::tidy) {
+                Ok(result) => return Ok(result),
+                Err(LookupError::Error(error)) => return Err(ResolveError::Invalid(error)),
+                Err(LookupError::Needs(needs)) if needs == previous => return Err(ResolveError::Unmet(needs)),
+                Err(LookupError::Needs(needs)) => {
+                    meet(self, &needs).map_err(ResolveError::Fetch)?;
+                    previous = needs;
+                }
+            }
+        }
+    }
+}

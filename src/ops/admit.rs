@@ -1,0 +1,241 @@
+//! The `admit` operation: sends a request to the rules that it concerns, and joins their answers.
+
+use crate::context::{Cluster, Lookup, LookupError, NamespacePods, Need, Slot, both};
+use crate::model::{
+    Decision, Effect, GroupKind, Object, Operation, Pod, Reason, Request, Rule, Settings, Step, Verb, title,
+};
+use crate::rules::budget::{self, Disruption};
+use crate::rules::{protection, spread};
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct AdmitInput<'a> {
+    /// An AdmissionRequest, or the whole AdmissionReview.
+    #[serde(borrow)]
+    pub request: Request<'a>,
+    #[serde(default)]
+    pub context: Cluster<'a>,
+    #[serde(default)]
+    pub settings: Settings,
+}
+
+/// One request, with all that it is judged by. A module that calls one rule's method links no other rule.
+pub struct Admission<'a> {
+    pub request: &'a Request<'a>,
+    pub cluster: &'a Cluster<'a>,
+    pub settings: &'a Settings,
+}
+
+/// Frees a pod's place in its spread. It is passed in, so that the budget policy does not link the spreads.
+type Release<'r> = dyn Fn(&Pod<'_>) -> Lookup<Option<(Effect, Step)>> + 'r;
+
+pub fn admit(input: AdmitInput<'_>) -> Lookup<Decision> {
+    Admission { request: &input.request, cluster: &input.context, settings: &input.settings }.by_all_rules()
+}
+
+impl Admission<'_> {
+    pub fn by_all_rules(&self) -> Lookup<Decision> {
+        let Self { cluster, settings, .. } = self;
+        let frees_places = settings.applies(Rule::Spread) && !settings.read_only;
+        let release = |pod: &Pod<'_>| if frees_places { spread::release(pod, cluster, settings) } else { Ok(None) };
+        let mut decision = None;
+        if settings.applies(Rule::Budget) || frees_places {
+            decision = self.disturbance(frees_places.then_some(&release))?;
+        }
+        for (rule, judge) in [
+            (Rule::Budget, Self::budget_write as fn(&Self) -> Lookup<Option<Decision>>),
+            (Rule::Spread, Self::spread_concern),
+            (Rule::Protection, Self::deletion),
+        ] {
+            if decision.is_none() && settings.applies(rule) {
+                decision = judge(self)?;
+            }
+        }
+        self.finish(decision)
+    }
+
+    /// Every rule, and then the API server's own check of an eviction against PodDisruptionBudgets.
+    pub fn by_api_server(&self) -> Lookup<Decision> {
+        let (decision, Request { namespace, name, sub_resource, .. }) = (self.by_all_rules()?, self.request);
+        let is_checked = decision.allowed && *sub_resource == "eviction";
+        let Some(pod) = is_checked.then(|| self.cluster.pod_named(namespace, name, false)).transpose()?.flatten()
+        else {
+            return Ok(decision);
+        };
+        let Some((reason, why)) = budget::pdb::foresee(pod, self.cluster, &NamespacePods::of(self.cluster, namespace))?
+        else {
+            return Ok(decision);
+        };
+        let mut steps: Vec<_> = decision.explanation.into_iter().filter(|step| step.step != "verdict").collect();
+        if !reason.allows() {
+            steps.retain(|step| step.step != "release");
+            return Ok(Decision::after(steps, reason, format!("{} cannot be evicted: {why}", pod.pod_title())));
+        }
+        let verdict = if decision.reason == Reason::NoBudget {
+            Decision::after(steps, reason, format!("{} may be evicted: {why}", pod.pod_title()))
+        } else {
+            steps.push(Step::new("count", why));
+            Decision::after(steps, decision.reason, decision.message)
+        };
+        Ok(Decision { effects: decision.effects, warnings: decision.warnings, ..verdict })
+    }
+
+    /// The budget rules alone, for a host that cannot write.
+    pub fn by_budgets(&self) -> Lookup<Decision> {
+        self.finish(self.disturbance(None)?.map_or_else(|| self.budget_write(), |decision| Ok(Some(decision)))?)
+    }
+
+    /// The spread rules alone, for a host that cannot write.
+    pub fn by_spreads(&self) -> Lookup<Decision> {
+        self.finish(self.spread_concern()?)
+    }
+
+    pub fn by_protection(&self) -> Lookup<Decision> {
+        self.finish(self.deletion()?)
+    }
+
+    fn finish(&self, decision: Option<Decision>) -> Lookup<Decision> {
+        let GroupKind { kind, .. } = self.request.kind()?;
+        let mut decision = decision.unwrap_or_else(|| {
+            let subject = title(&kind, &self.request.namespace, &self.request.name);
+            Decision::new(Reason::NotConcerned, format!("no rule concerns this request about {}", subject.trim_end()))
+        });
+        if self.request.is_dry_run()? {
+            decision.effects.clear();
+        }
+        Ok(decision)
+    }
+
+    /// The new and old versions, if this request writes an object of that kind.
+    fn written(&self, group: &str, kind: &str) -> Lookup<Option<(Object<'_>, Option<Object<'_>>)>> {
+        Ok(match self.request.verb()? {
+            _ if !self.request.is_about(group, kind)? => None,
+            Verb::Create => Some((self.request.object()?, None)),
+            Verb::Update => Some((self.request.object()?, Some(self.request.old_object()?))),
+            Verb::Delete | Verb::Connect => None,
+        })
+    }
+
+    fn budget_write(&self) -> Lookup<Option<Decision>> {
+        let written = self.written("policy.kruise.io", "PodUnavailableBudget")?;
+        written.map(|(new, old)| budget::judge_write(&new, old.as_ref(), self.cluster)).transpose()
+    }
+
+    fn spread_concern(&self) -> Lookup<Option<Decision>> {
+        if self.request.is_pod_creation() {
+            return spread::place(self.request, &self.request.object()?, self.cluster, self.settings).map(Some);
+        }
+        let written = self.written("apps.kruise.io", "WorkloadSpread")?;
+        written.map(|(new, old)| spread::judge_write(&new, old.as_ref(), self.cluster, self.settings)).transpose()
+    }
+
+    fn deletion(&self) -> Lookup<Option<Decision>> {
+        if self.request.verb()? != Verb::Delete || !self.request.sub_resource.is_empty() {
+            return Ok(None);
+        }
+        let (kind, object) = (self.request.kind()?, self.request.old_object()?);
+        if protection::is_guarded(&kind.group, &kind.kind, &object) && self.request.is_exempt(&self.settings.exempt) {
+            let subject = title(&kind.kind, object.namespace(), object.name());
+            return Ok(Some(self.exemption(&subject, "deletion protection")));
+        }
+        protection::judge_deletion(&kind, &object, self.cluster).map(Some)
+    }
+
+    fn exemption(&self, subject: &str, rule: &str) -> Decision {
+        let message = format!("{subject} was not checked: {} is exempt from {rule}", self.request.user_info.username);
+        let decision = Decision::new(Reason::Exempt, message);
+        Decision { warnings: vec![decision.message.clone()], ..decision }
+    }
+
+    /// The decision on a deletion, eviction or update of a pod.
+    fn disturbance(&self, release: Option<&Release<'_>>) -> Lookup<Option<Decision>> {
+        let (request, kind) = (self.request, self.request.kind()?);
+        let is_pod = kind.group.is_empty() && kind.kind == "Pod";
+        let decision = match (request.verb()?, request.sub_resource.as_str()) {
+            (Verb::Create, "eviction") => self.eviction(release)?,
+            (Verb::Delete, "") if is_pod => self.disruption(&request.old_object()?, Operation::Delete, release)?,
+            (Verb::Update, via @ ("" | "resize")) if is_pod && self.settings.applies(Rule::Budget) => {
+                let (old, new): (Pod<'_>, Pod<'_>) = (request.old_object()?, request.object()?);
+                match budget::classify_update(&old, &new, via == "resize")? {
+                    Some(operation) => self.disruption(&old, operation, None)?,
+                    None => {
+                        Decision::new(Reason::NotDisruptive, format!("this update cannot disturb {}", old.pod_title()))
+                    }
+                }
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(decision))
+    }
+
+    fn eviction(&self, release: Option<&Release<'_>>) -> Lookup<Decision> {
+        let Request { namespace, name, .. } = self.request;
+        if let Some((field, _)) = [("name", name), ("namespace", namespace)].iter().find(|(_, text)| text.is_empty()) {
+            return Err(self.request.missing(field).into());
+        }
+        let subject = title("pod", namespace, name);
+        let is_exempt = self.request.is_exempt(&self.settings.exempt);
+        let is_judged = self.settings.applies(Rule::Budget) && !is_exempt;
+        let has_any = |listed: Lookup<&[Object<'_>]>| listed.map(|all| all.iter().any(|one| !budget::is_pdb(one)));
+        let has_budgets = if is_judged { has_any(self.cluster.budgets(Some(namespace))) } else { Ok(false) };
+        let has_spreads = if release.is_some() { has_any(self.cluster.spreads(Some(namespace))) } else { Ok(false) };
+        let concerned = both(has_budgets, has_spreads);
+        let pod = match (self.cluster.pod_named(namespace, name, self.settings.read_only), concerned) {
+            (Err(_), Ok((false, false))) if is_exempt => return Ok(self.exemption(&subject, "budgets")),
+            (Err(_), Ok((false, false))) => {
+                return Ok(Decision::new(
+                    Reason::NoBudget,
+                    format!("{subject} may be evicted: no PodUnavailableBudget covers it"),
+                ));
+            }
+            (Err(lacking), concerned) => return Err(concerned.err().into_iter().fold(lacking, LookupError::and)),
+            (Ok(pod), _) => pod,
+        };
+        match pod {
+            Some(pod) => self.disruption(pod, Operation::Evict, release),
+            None => Ok(Decision::new(
+                Reason::PodNotFound,
+                format!("{subject} does not exist, so there is nothing to protect"),
+            )),
+        }
+    }
+
+    fn disruption(&self, pod: &Pod<'_>, operation: Operation, release: Option<&Release<'_>>) -> Lookup<Decision> {
+        let disruption = Disruption { pod, operation, user: &self.request.user_info.username };
+        let is_exempt = self.request.is_exempt(&self.settings.exempt);
+        let verdict = match (self.settings.applies(Rule::Budget), is_exempt) {
+            (false, _) => Ok(Decision::new(Reason::NotConcerned, format!("no budget applies to {}", pod.pod_title()))),
+            (_, true) => Ok(self.exemption(&pod.pod_title(), "budgets")),
+            _ => budget::admit(&disruption, self.cluster, self.settings),
+        };
+        if matches!(&verdict, Ok(decision) if !decision.allowed) {
+            return verdict;
+        }
+        let released =
+            release.filter(|_| self.request.is_dry_run() == Ok(false)).map_or(Ok(None), |release| release(pod));
+        let (mut decision, released) = both(verdict, released).map_err(|error| self.with_workload_list(error, pod))?;
+        if let Some((effect, step)) = released {
+            decision.effects.push(effect);
+            decision.explanation.insert(decision.explanation.len().saturating_sub(1), step);
+        }
+        Ok(decision)
+    }
+
+    /// Once one owner is supplied the slot is present, and the list that a selector budget counts would never be
+    /// asked for. So that list comes first, and no owner is asked for before the budgets are known.
+    fn with_workload_list(&self, error: LookupError, pod: &Pod<'_>) -> LookupError {
+        let LookupError::Needs(mut needs) = error else { return error };
+        if self.cluster.owners.is_none()
+            && self.settings.applies(Rule::Budget)
+            && needs.iter().any(Need::is_named_owner)
+        {
+            if needs.iter().any(|need| need.slot == Slot::Budgets) {
+                needs.retain(|need| !need.is_named_owner());
+            } else if budget::has_selector_for(pod, self.cluster) {
+                needs.push(Need::list(Slot::Owners, Some(pod.namespace())));
+            }
+        }
+        LookupError::Needs(needs)
+    }
+}

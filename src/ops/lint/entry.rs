@@ -1,0 +1,107 @@
+//! A budget of either kind as lint sees it: its limit, and the workloads that it covers.
+
+use super::Report;
+use super::workloads::{Coverage, Workload, Workloads};
+use crate::model::{IntOrPercent, Object, Sort};
+use crate::rules::budget::pdb::Pdb;
+use crate::rules::budget::{self, Budget, Grouping, Limit, Scope, is_pdb};
+
+/// A valid budget of either kind, and what it covers.
+pub(super) struct Entry<'a> {
+    pub object: &'a Object<'a>,
+    /// `None` for a PodDisruptionBudget.
+    pub ours: Option<Budget<'a>>,
+    pub limit: Limit,
+    pub scope: Scope,
+    pub coverage: Coverage,
+    pub covered: Vec<&'a Workload<'a>>,
+    pub group: Option<String>,
+}
+
+impl<'a> Entry<'a> {
+    /// An entry for each group whose size the templates show, or else the budget as it is.
+    pub fn groups(&self) -> Vec<Self> {
+        let part = |covered: &[&'a Workload<'a>], coverage| Self {
+            object: self.object,
+            ours: self.ours.clone(),
+            limit: self.limit.clone(),
+            scope: self.scope.clone(),
+            covered: covered.to_vec(),
+            coverage,
+            group: covered.first().filter(|_| self.is_grouped()).map(|first| self.group_of(first)),
+        };
+        if !self.is_grouped() {
+            return vec![part(&self.covered, self.coverage.clone())];
+        }
+        let mut covered = self.covered.clone();
+        covered.retain(|workload| !self.group_of(workload).is_empty());
+        covered.arrange_by(|a, b| self.group_of(a).cmp(&self.group_of(b)));
+        covered
+            .chunk_by(|a, b| self.group_of(a) == self.group_of(b))
+            .map(|group| part(group, Coverage::default()))
+            .collect()
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        self.ours.as_ref().is_some_and(|budget| budget.options.is_grouped())
+    }
+
+    /// Empty for a label that pods get only after they are made.
+    fn group_of(&self, workload: &Workload<'_>) -> String {
+        match self.ours.as_ref().and_then(|budget| budget.options.groupings.last()) {
+            Some(Grouping::Label(key)) => {
+                workload.labels.get(key).map_or(String::new(), |value| format!("{key}={value}"))
+            }
+            _ => workload
+                .owner
+                .metadata
+                .controller()
+                .map_or(workload.owner.reference(), |above| above.reference())
+                .to_string(),
+        }
+    }
+
+    /// The total, with each workload at the size that `size` gives it; `None` if one is unknown.
+    pub fn total_by(&self, size: impl Fn(&Workload<'_>) -> Option<i64>) -> Option<i64> {
+        let scales = self.covered.iter().map(|workload| size(workload)).sum::<Option<i64>>();
+        let counted =
+            scales.filter(|_| !self.coverage.is_partial).map(|sum| sum + self.coverage.loose_pods.len() as i64);
+        self.ours.as_ref().and_then(|budget| budget.total).or(counted)
+    }
+
+    pub fn total(&self) -> Option<i64> {
+        self.total_by(|workload| workload.replicas)
+    }
+
+    pub fn limit_field(&self) -> String {
+        format!("spec.{}", self.limit.field().0)
+    }
+
+    /// Whether a verdict on its size holds whatever the input leaves out.
+    pub fn is_certain(&self) -> bool {
+        const ANY_LARGE_SIZE: i64 = 1 << 40;
+        self.covered.iter().all(|workload| workload.is_declared) || self.limit.desired(ANY_LARGE_SIZE) == ANY_LARGE_SIZE
+    }
+
+    pub fn remedy(&self, total: i64) -> String {
+        let first = self.covered.first().and_then(|first| Some((first.owner.reference().to_string(), first.replicas?)));
+        self.limit.remedy(total, first)
+    }
+}
+
+pub(super) fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'_>, report: &mut Report) -> Option<Entry<'a>> {
+    let (ours, limit) = if is_pdb(object) {
+        let budget = Pdb::read(object).inspect_err(|fault| report.invalid(object, fault)).ok()?;
+        // With neither field, Kubernetes allows no eviction.
+        (None, budget.limit.unwrap_or(Limit::MaxUnavailable(IntOrPercent::Count(0))))
+    } else {
+        budget::faults(object).iter().for_each(|fault| report.invalid(object, fault));
+        let budget = Budget::read(object).ok()?;
+        let limit = budget.limit.clone();
+        (Some(budget), limit)
+    };
+    let scope = Scope::read(object).ok()?;
+    let coverage = workloads.coverage(object.namespace(), &scope);
+    let covered = coverage.workloads.iter().filter_map(|index| workloads.all.get(*index)).collect();
+    Some(Entry { object, ours, limit, scope, coverage, covered, group: None })
+}

@@ -1,0 +1,120 @@
+//! A finding, and how one is suppressed.
+
+use super::Report;
+use crate::Error;
+use crate::model::Object;
+use serde::Serialize;
+
+/// A comma-separated list of the codes that an object is not to be reported for.
+const IGNORE: &str = "podballast/ignore";
+
+/// These codes are stable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "FindingCode"))]
+#[serde(rename_all = "kebab-case")]
+pub enum Code {
+    InvalidObject,
+    BudgetMatchesNothing,
+    BudgetNeverAllows,
+    BudgetAllowsEverything,
+    BudgetOverlap,
+    BudgetBlocksUpdate,
+    BudgetSlowsUpdate,
+    NoDisruptionBudget,
+    ScaleUnknown,
+    AutoscalerMinimumBlocks,
+    TopologyKeyUnknown,
+    WorkloadWithoutBudget,
+    SpreadMatchesNothing,
+    SpreadTooSmall,
+    SpreadMinimumUnmet,
+    ProtectionMisspelt,
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl std::fmt::Display for Severity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Severity {
+    /// What the input may not show in full is at most a warning.
+    pub(super) fn error_if(is_certain: bool) -> Self {
+        if is_certain { Self::Error } else { Self::Warning }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Subject {
+    pub namespace: String,
+    pub name: String,
+    pub kind: String,
+    pub api_version: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    pub object: Subject,
+    /// The field that it concerns, such as `spec.minAvailable`.
+    pub field: String,
+    pub message: String,
+    pub fix: String,
+    /// YAML to apply, where the fix is a new object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manifest: Option<String>,
+}
+
+/// A finding that has yet to be pinned on an object.
+pub(super) struct Issue<'i> {
+    pub code: Code,
+    pub severity: Severity,
+    pub field: &'i str,
+    pub message: String,
+    pub fix: String,
+}
+
+impl Report {
+    /// The finding, unless the object suppresses it.
+    pub(super) fn add<Spec, Status>(
+        &mut self,
+        object: &Object<'_, Spec, Status>,
+        issue: Issue<'_>,
+    ) -> Option<&mut Finding> {
+        let Issue { code, severity, field, message, fix } = issue;
+        if object.annotation(IGNORE).is_some_and(|codes| codes.split(',').any(|word| word.trim() == code.to_string())) {
+            self.suppressed += 1;
+            return None;
+        }
+        let crate::model::Reference { api_version, kind, name } = object.reference();
+        let object = Subject { namespace: object.namespace().into(), name, kind, api_version };
+        self.findings.push(Finding { code, severity, object, field: field.into(), message, fix, manifest: None });
+        self.findings.last_mut()
+    }
+
+    pub(super) fn invalid<Spec, Status>(&mut self, object: &Object<'_, Spec, Status>, fault: &Error) {
+        let within = fault.path.strip_prefix(&object.origin.path()).map(|rest| rest.trim_start_matches('.'));
+        let field = within.unwrap_or(&fault.path);
+        let (message, fix) = (Error::at(field, &fault.message).to_string(), format!("correct {field}"));
+        self.add(object, Issue { code: Code::InvalidObject, severity: Severity::Error, field, message, fix });
+    }
+}

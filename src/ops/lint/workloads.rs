@@ -1,0 +1,161 @@
+//! A namespace's workloads as lint sees them: by their templates, since manifests have no pods.
+
+use super::Report;
+use crate::Error;
+use crate::context::{Cluster, LabelIndex, NamespacePods, OwnerChain, highest_scale};
+use crate::model::{LabelSelector, Object, Owner, Reference, StringMap, WorkloadKind};
+use crate::rules::budget::Scope;
+use crate::rules::rollout::CloneSet;
+use serde::Deserialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) struct Workload<'a> {
+    pub owner: &'a Owner<'a>,
+    /// The workload whose scale counts for this one's pods; often itself.
+    pub top: usize,
+    pub labels: StringMap<'a>,
+    /// An autoscaler's minimum stands in for absent replicas.
+    pub replicas: Option<i64>,
+    /// Whether `replicas` is written down, and not a default that something outside the input may change.
+    pub is_declared: bool,
+    pub autoscaler: Option<Autoscaler>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Autoscaler {
+    #[serde(skip)]
+    pub name: String,
+    scale_target_ref: Reference,
+    min_replicas: Option<i32>,
+    pub max_replicas: i32,
+}
+
+impl Autoscaler {
+    pub fn minimum(&self) -> i64 {
+        self.min_replicas.unwrap_or(1).into()
+    }
+}
+
+pub(super) struct Workloads<'a> {
+    pub cluster: &'a Cluster<'a>,
+    /// In the order of the `owners` slot.
+    pub all: Vec<Workload<'a>>,
+    index: LabelIndex,
+    namespace_pods: Option<NamespacePods<'a>>,
+}
+
+/// What a budget covers.
+#[derive(Clone, Default)]
+pub(super) struct Coverage {
+    /// Positions in [`Workloads::all`].
+    pub workloads: BTreeSet<usize>,
+    /// Active pods with no workload in the input, by name.
+    pub loose_pods: BTreeSet<String>,
+    /// Whether the controller of one of those may only be missing from the input.
+    pub is_partial: bool,
+}
+
+fn autoscalers(cluster: &Cluster<'_>, namespace: &str, report: &mut Report) -> BTreeMap<(String, String), Autoscaler> {
+    let mut found = BTreeMap::new();
+    for object in cluster.autoscalers.iter().flat_map(|listing| listing.within(Some(namespace))) {
+        match object.spec_view::<Autoscaler>() {
+            Ok(spec) => {
+                let key = (spec.scale_target_ref.kind.clone(), spec.scale_target_ref.name.clone());
+                found.insert(key, Autoscaler { name: object.name().into(), ..spec });
+            }
+            Err(fault) => report.invalid(object, &fault),
+        }
+    }
+    found
+}
+
+fn read<'a>(owner: &'a Owner<'a>) -> Result<(StringMap<'a>, Option<i64>), Error> {
+    let kind = owner.workload_kind();
+    if kind == WorkloadKind::Custom {
+        // Its template may have any shape.
+        return Ok((owner.template_labels().unwrap_or_default(), owner.scale()?));
+    }
+    owner.selector()?;
+    owner.reserved_ordinals()?;
+    (kind == WorkloadKind::CloneSet).then(|| CloneSet::read(owner)).transpose()?;
+    Ok((owner.template_labels()?, owner.scale()?))
+}
+
+impl<'a> Workloads<'a> {
+    pub fn of(cluster: &'a Cluster<'a>, namespace: &'a str, report: &mut Report) -> Self {
+        let mut autoscalers = autoscalers(cluster, namespace, report);
+        let owners = cluster.workloads(Some(namespace)).unwrap_or_default();
+        let all = owners.iter().enumerate().map(|(index, owner)| {
+            let (labels, scale) = read(owner).inspect_err(|fault| report.invalid(owner, fault)).unwrap_or_default();
+            let autoscaler = autoscalers.remove(&(owner.kind.to_string(), owner.name().into()));
+            let minimum = autoscaler.as_ref().map(Autoscaler::minimum).filter(|_| owner.spec.replicas.is_none());
+            let above = OwnerChain::from_owner(cluster, owner).owners;
+            let top = highest_scale(&above).ok().flatten().map(|(top, _)| top).or(above.last().copied());
+            Workload {
+                owner,
+                top: top.and_then(|top| owners.element_offset(top)).unwrap_or(index),
+                labels,
+                replicas: minimum.or(scale),
+                is_declared: owner.spec.replicas.is_some() || minimum.is_some(),
+                autoscaler,
+            }
+        });
+        Self {
+            cluster,
+            all: all.collect(),
+            index: LabelIndex::default(),
+            namespace_pods: NamespacePods::of(cluster, namespace).ok(),
+        }
+    }
+
+    /// Whether the object came from a cluster together with its pods, so that what is absent does not exist.
+    pub fn is_live(&self, object: &Object<'_>) -> bool {
+        !object.metadata.uid.is_empty()
+            && self.namespace_pods.as_ref().is_some_and(|namespace_pods| !namespace_pods.pods.is_empty())
+    }
+
+    fn position(&self, owner: &Owner<'_>) -> Option<usize> {
+        self.all
+            .binary_search_by_key(&std::ptr::from_ref(owner), |workload| std::ptr::from_ref(workload.owner).cast())
+            .ok()
+    }
+
+    pub fn named(&self, namespace: &str, Reference { api_version, kind, name }: &Reference) -> Option<usize> {
+        self.position(self.cluster.known_owner(namespace, api_version, kind, name)?)
+    }
+
+    pub fn coverage(&self, namespace: &str, scope: &Scope) -> Coverage {
+        match (&scope.target_ref, &scope.selector) {
+            (Some(target), _) => {
+                let mut workloads = BTreeSet::new();
+                workloads.extend(self.named(namespace, target));
+                let is_named = |namespace_pods: &NamespacePods<'_>| {
+                    let chains = namespace_pods.selected(&LabelSelector::default());
+                    chains.iter().any(|member| member.chain.find(target).is_err())
+                };
+                let is_partial = workloads.is_empty() && self.namespace_pods.as_ref().is_some_and(is_named);
+                Coverage { workloads, is_partial, ..Coverage::default() }
+            }
+            (_, Some(selector)) => self.selected(selector),
+            (None, None) => Coverage::default(),
+        }
+    }
+
+    fn selected(&self, selector: &LabelSelector) -> Coverage {
+        let top = |index: usize| self.all.get(index).map(|workload| workload.top);
+        let has_template = |index: &usize| self.all.get(*index).is_some_and(|w| !w.owner.spec.template.is_absent());
+        let by_template = self.index.select(&self.all, |workload| &workload.labels, selector).into_iter();
+        let mut coverage =
+            Coverage { workloads: by_template.filter(has_template).filter_map(top).collect(), ..Coverage::default() };
+        let members = self.namespace_pods.iter().flat_map(|namespace_pods| namespace_pods.selected(selector));
+        for member in members.filter(|member| member.pod.is_active()) {
+            match member.chain.owners.first().and_then(|owner| top(self.position(owner)?)) {
+                Some(workload) => drop(coverage.workloads.insert(workload)),
+                None => drop(coverage.loose_pods.insert(member.pod.name().into())),
+            }
+            coverage.is_partial |= member.chain.complete().is_err();
+        }
+        coverage
+    }
+}

@@ -1,0 +1,191 @@
+//! One disruption before all the budgets that cover its pod: all must allow, and all are charged or none.
+
+use super::{
+    Budget, BudgetCount, BudgetState, Disruption, Options, Scope, UnreadyPods, Verdict, is_pdb, pdb, turns,
+    unavailability,
+};
+use crate::Error;
+use crate::context::{Cluster, End, Lookup, LookupError, NamespacePods, Need, OwnerChain, Slot, all, both};
+use crate::model::{Decision, Effect, Object, Operation, Pod, Reason, Settings, Status, Step, Target, WorkloadKind};
+
+const NO_PROTECT: &str = "pub.kruise.io/no-protect";
+
+/// Why no budget has a say in this disruption, if so. Each has its own in the removal of an unready pod.
+pub fn waived(disruption: &Disruption<'_>) -> Result<Option<(Reason, String)>, Error> {
+    let excuse = excuse(disruption);
+    let is_open = excuse.is_none() && disruption.removes_unready_pod();
+    Ok(uncounted(disruption.pod)?.filter(|_| !is_open).or(excuse))
+}
+
+fn uncounted(pod: &Pod<'_>) -> Result<Option<(Reason, String)>, Error> {
+    Ok(unavailability(pod)?
+        .map(|why| (Reason::PodUnavailable, format!("it is {}, so no budget counts it", why.describe()))))
+}
+
+fn excuse(disruption: &Disruption<'_>) -> Option<(Reason, String)> {
+    let pod = disruption.pod;
+    if matches!(pod.annotation(NO_PROTECT), Some("1" | "t" | "T" | "true" | "True" | "TRUE")) {
+        return Some((Reason::PodNotProtected, format!("it is annotated {NO_PROTECT}")));
+    }
+    let cause = match pod.condition("DisruptionTarget").filter(|target| target.is_true()).map(|c| c.reason.as_str()) {
+        _ if disruption.operation != Operation::Delete => return None,
+        Some("PreemptionByScheduler") => "preemption",
+        Some("DeletionByTaintManager") => "the taint manager",
+        Some("DeletionByPodGC") => "pod garbage collection",
+        _ if disruption.is_by_controller("namespace-controller") => "the deletion of its namespace",
+        _ => return None,
+    };
+    Some((Reason::CannotWait, format!("{cause} cannot wait for a budget")))
+}
+
+/// Whether a budget selects the pod by label. Counting that one live takes the list of workloads.
+pub fn has_selector_for(pod: &Pod<'_>, cluster: &Cluster<'_>) -> bool {
+    let budgets = cluster.budgets(Some(pod.namespace())).unwrap_or_default().iter();
+    let mut selectors = budgets.filter(|budget| !is_pdb(budget)).filter_map(|b| Scope::read(b).ok()?.selector);
+    selectors.any(|selector| selector.matches(&pod.metadata.labels))
+}
+
+pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
+    if let Some((reason, why)) = waived(disruption)? {
+        return Ok(conclude(disruption, Vec::new(), reason, &why));
+    }
+    let mut steps = Vec::new();
+    let mut outcome =
+        uncounted(disruption.pod)?.unwrap_or((Reason::NoBudget, "no PodUnavailableBudget covers it".to_owned()));
+    let has_a_say = |budget: &Object<'_>| {
+        !disruption.removes_unready_pod() || Options::read(budget).0.unready_pods != UnreadyPods::Allow
+    };
+    let mut binding = Vec::new();
+    for (budget, why) in Budget::covering_among(disruption.pod, cluster, &has_a_say)? {
+        let title = budget.object.title();
+        steps.push(Step::new("match", why).about(&title));
+        match budget.overlooks(disruption) {
+            Some(Verdict::Ignored) => outcome = (Reason::PodNotProtected, format!("{title} ignores it")),
+            Some(_) => {
+                let word = disruption.operation.word();
+                outcome = (Reason::OperationNotProtected, format!("{title} does not protect against {word}"));
+            }
+            None => {
+                binding.push(budget);
+                continue;
+            }
+        }
+        steps.push(Step::new("skip", outcome.1.clone()).about(&title));
+    }
+    if binding.is_empty() {
+        return Ok(conclude(disruption, steps, outcome.0, &outcome.1));
+    }
+
+    let namespace_pods = NamespacePods::of(cluster, disruption.pod.namespace());
+    let states = all(binding.into_iter().map(|budget| states(budget, disruption, &namespace_pods, cluster, settings)));
+    let states = states.map_err(|error| cluster.now().err().into_iter().fold(error, LookupError::and))?;
+    let states: Vec<BudgetState<'_>> = states.into_iter().flatten().collect();
+    steps.extend(states.iter().map(BudgetState::explain));
+    let verdicts: Vec<Verdict> = states.iter().map(|state| state.judge(disruption)).collect();
+    let judged = || states.iter().zip(verdicts.iter().copied());
+
+    if let Some((state, verdict)) = judged().find(|(_, verdict)| verdict.refuses()) {
+        let (reason, why) = match recreating(disruption, state, cluster)? {
+            Some(why) => (Reason::OwnerScalingDown, why),
+            None => state.describe(verdict, disruption),
+        };
+        return Ok(conclude(disruption, steps, reason, &why));
+    }
+    let charged: Vec<&BudgetState<'_>> = judged().filter(|(_, v)| v.charges()).map(|(state, _)| state).collect();
+    let obstacle = match (charged.is_empty(), settings.read_only) {
+        (true, _) => None,
+        (_, true) => turns::wait(disruption, &charged, namespace_pods.as_ref().map_err(Clone::clone)?, &mut steps)?,
+        // Charging for an eviction that a PodDisruptionBudget then refuses would waste the slot.
+        _ if disruption.operation == Operation::Evict => {
+            pdb::foresee(disruption.pod, cluster, &namespace_pods)?.filter(|(reason, _)| !reason.allows())
+        }
+        _ => None,
+    };
+    let decisive = judged().min_by_key(|(state, verdict)| (!verdict.charges(), state.status.unavailable_allowed));
+    let (reason, why) =
+        obstacle.or(decisive.map(|(state, verdict)| state.describe(verdict, disruption))).unwrap_or(outcome);
+    let mut decision = conclude(disruption, steps, reason, &why);
+    if decision.allowed && !settings.read_only {
+        for judged in judged().collect::<Vec<_>>().chunk_by(|a, b| std::ptr::eq(a.0.budget.object, b.0.budget.object)) {
+            decision.effects.extend(book(judged, disruption, cluster)?);
+        }
+    }
+    Ok(decision)
+}
+
+fn states<'p, 'a: 'p>(
+    budget: Budget<'p>,
+    disruption: &Disruption<'_>,
+    namespace_pods: &'p Lookup<NamespacePods<'a>>,
+    cluster: &Cluster<'_>,
+    settings: &Settings,
+) -> Lookup<Vec<BudgetState<'p>>> {
+    let lacking = match namespace_pods {
+        Ok(namespace_pods) => return BudgetCount::states_over(disruption.pod, &budget, namespace_pods),
+        Err(lacking) => lacking.clone(),
+    };
+    let (namespace, options) = (budget.object.namespace(), &budget.options);
+    let workloads = if budget.scope.selector.is_some() { cluster.workloads(Some(namespace)) } else { Ok(&[][..]) };
+    let nodes = options.topology_key.as_ref().map(|_| cluster.nodes()).transpose();
+    // A status has no room for groups, zones or unready pods.
+    let is_enough = !(options.is_grouped() || options.topology_key.is_some() || disruption.removes_unready_pod());
+    match BudgetState::stored(budget)?.filter(|_| is_enough && !settings.read_only) {
+        Some(stored) => Ok(vec![stored]),
+        None => both(Err(lacking), both(workloads, nodes)).map(|(states, _)| states),
+    }
+}
+
+/// Whether a DELETE that the budget refuses is a `Recreate` Deployment's own, which no waiting would help.
+fn recreating(disruption: &Disruption<'_>, state: &BudgetState<'_>, cluster: &Cluster<'_>) -> Lookup<Option<String>> {
+    let pod = disruption.pod;
+    if disruption.operation != Operation::Delete {
+        return Ok(None);
+    }
+    let chain = OwnerChain::of(cluster, &pod.metadata);
+    let is_deleted = chain.owners.iter().any(|owner| owner.is_terminating())
+        || (chain.owners.is_empty() && matches!(chain.end, End::Gone));
+    if is_deleted && state.pod_counts.is_none() {
+        // A stored status does not say what the remaining owners declare.
+        return Err(Need::list(Slot::Pods, Some(pod.namespace())).into());
+    }
+    let controller = pod.metadata.controller();
+    let Some(controller) = controller.filter(|owner| owner.workload_kind() == WorkloadKind::ReplicaSet) else {
+        return Ok(None);
+    };
+    let Some(replica_set) = chain.find(&controller.reference())? else { return Ok(None) };
+    let Some(above) = replica_set.metadata.controller().filter(|_| replica_set.spec.replicas == Some(0)) else {
+        return Ok(None);
+    };
+    match chain.find(&above.reference())? {
+        Some(owner) if owner.recreates()? => Ok(Some(format!("{} is recreating all its pods", owner.reference()))),
+        _ => Ok(None),
+    }
+}
+
+/// The write for one budget, of whose states these have a say about the pod.
+fn book(
+    judged: &[(&BudgetState<'_>, Verdict)],
+    disruption: &Disruption<'_>,
+    cluster: &Cluster<'_>,
+) -> Lookup<Option<Effect>> {
+    let Some((state, _)) = judged.first() else { return Ok(None) };
+    let fewest_slots =
+        judged.iter().filter(|(_, verdict)| verdict.charges()).map(|(l, _)| l.status.unavailable_allowed).min();
+    if fewest_slots.is_none() && judged.iter().all(|(_, verdict)| *verdict != Verdict::AlreadyReserved) {
+        return Ok(None);
+    }
+    let (mut status, pod, now) = (state.stored_status().clone(), disruption.pod.name(), cluster.now()?);
+    if let Some(slots) = fewest_slots {
+        status.unavailable_allowed = status.unavailable_allowed.min(slots.saturating_sub(1)).max(0);
+        status.reserve(pod, disruption.operation, now);
+    } else if !status.renew(pod, now) {
+        return Ok(None);
+    }
+    Ok(Some(Effect::SetStatus { target: Target::of(state.budget.object), status: Status::Budget(status) }))
+}
+
+fn conclude(disruption: &Disruption<'_>, steps: Vec<Step>, reason: Reason, why: &str) -> Decision {
+    let may = if reason.allows() { "may" } else { "cannot" };
+    let (pod, done) = (disruption.pod.pod_title(), disruption.operation.participle());
+    Decision::after(steps, reason, format!("{pod} {may} be {done}: {why}"))
+}

@@ -1,0 +1,101 @@
+//! A budget counted from its pods: one state for each group, and the status that stands for them all.
+
+use super::{Budget, BudgetState, PodCounts, UnreadyPods, Zones};
+use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all, both};
+use crate::model::{BudgetStatus, LabelSelector, Pod, Time};
+use std::rc::Rc;
+
+pub struct BudgetCount<'p> {
+    pub status: BudgetStatus,
+    pub states: Vec<BudgetState<'p>>,
+}
+
+impl<'p> BudgetCount<'p> {
+    /// Honours the stored reservations.
+    pub fn count<'a: 'p>(budget: &Budget<'p>, namespace_pods: &'p NamespacePods<'a>) -> Lookup<Self> {
+        let mut stored = budget.stored_status()?.unwrap_or_default();
+        let now = if stored.reservation_count() > 0 { namespace_pods.cluster.now() } else { Ok(Time::default()) };
+        let options = &budget.options;
+        let scales = budget.total.is_none()
+            || budget.limit.is_fixed_minimum()
+            || options.unready_pods != UnreadyPods::Allow
+            || options.topology_key.is_some();
+        let grouped_counts =
+            all(options.groupings.iter().map(|grouping| grouping.split(&budget.scope, namespace_pods, scales)));
+        let (grouped_counts, now) = both(grouped_counts, now)?;
+        stored.prune(now, |_| true);
+
+        let mut status =
+            BudgetStatus { observed_generation: budget.object.metadata.generation, ..BudgetStatus::default() };
+        let mut states = Vec::new();
+        for (index, groups) in grouped_counts.into_iter().enumerate() {
+            for (group, pod_counts) in groups {
+                let state = BudgetState::live(budget.clone(), group, pod_counts, &stored)?;
+                // A second grouping has the same pods.
+                if index == 0 {
+                    status.add(&state.status);
+                }
+                states.push(state);
+            }
+        }
+        // Whoever knows nothing of the groups may spend only what any pod could.
+        status.unavailable_allowed = states.iter().map(|state| state.status.unavailable_allowed).min().unwrap_or(0);
+        Ok(Self { status, states })
+    }
+
+    /// Ledgers that can judge a disruption, which may take the nodes.
+    pub fn states<'a: 'p>(budget: &Budget<'p>, namespace_pods: &'p NamespacePods<'a>) -> Lookup<Vec<BudgetState<'p>>> {
+        let zones =
+            budget.options.topology_key.as_ref().map(|key| Ok(Zones::new(key, namespace_pods.cluster.nodes()?)));
+        let (Self { status, mut states }, zones) = both(Self::count(budget, namespace_pods), zones.transpose())?;
+        let summary = budget.options.is_grouped().then(|| Rc::new(status));
+        for state in &mut states {
+            (state.zones, state.summary) = (zones.clone(), summary.clone());
+        }
+        Ok(states)
+    }
+
+    /// Those of [`Self::states`] that have a say about the pod.
+    pub fn states_over<'a: 'p>(
+        pod: &Pod<'_>,
+        budget: &Budget<'p>,
+        namespace_pods: &'p NamespacePods<'a>,
+    ) -> Lookup<Vec<BudgetState<'p>>> {
+        let (mut states, groups) = both(Self::states(budget, namespace_pods), budget.groups_of(pod, namespace_pods))?;
+        states.retain(|state| groups.contains(&state.group));
+        for group in groups.into_iter().filter(Option::is_some) {
+            if states.iter().all(|state| state.group != group) {
+                // The list is behind the pod, and a group of which nothing is known has no slot.
+                let pod_counts = PodCounts { singles: 1, ..PodCounts::default() };
+                let mut unknown = BudgetState::live(budget.clone(), group, pod_counts, &BudgetStatus::default())?;
+                unknown.status.desired_available = unknown.status.desired_available.max(1);
+                states.push(unknown);
+            }
+        }
+        Ok(states)
+    }
+}
+
+/// A selector for all the pods that are counted with this one, and few others: the labels that they share. A host can
+/// list those afresh, in place of a whole namespace.
+pub fn counted_with(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<LabelSelector> {
+    let namespace_pods = NamespacePods::of(cluster, pod.namespace())?;
+    let mut shared: Vec<_> = pod.metadata.labels.iter().collect();
+    for (budget, _) in Budget::covering(pod, cluster)? {
+        for pod_counts in
+            BudgetCount::states_over(pod, &budget, &namespace_pods)?.into_iter().filter_map(|state| state.pod_counts)
+        {
+            shared.retain(|(key, value)| pod_counts.pods.iter().all(|other| other.label(key) == Some(value)));
+        }
+    }
+    let match_labels = shared.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+    Ok(LabelSelector { match_labels, ..LabelSelector::default() })
+}
+
+impl Budget<'_> {
+    /// The pod's group under each grouping.
+    pub fn groups_of(&self, pod: &Pod<'_>, namespace_pods: &NamespacePods<'_>) -> Lookup<Vec<super::Group>> {
+        let chain = OwnerChain::of(namespace_pods.cluster, &pod.metadata);
+        all(self.options.groupings.iter().map(|grouping| grouping.group_of(&self.scope, &pod.metadata.labels, &chain)))
+    }
+}

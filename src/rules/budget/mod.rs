@@ -1,0 +1,28 @@
+//! PodUnavailableBudgets: how many of a workload's pods may be down at once.
+
+mod admit;
+mod availability;
+mod count;
+mod disruption;
+mod groups;
+pub mod options;
+pub mod pdb;
+mod pod_counts;
+mod spec;
+mod state;
+mod turns;
+mod validate;
+mod wording;
+mod zones;
+
+pub use admit::{admit, has_selector_for, waived};
+pub use availability::{Unavailable, is_unready, is_updating_in_place, outdated_sidecars, unavailability};
+pub use count::{BudgetCount, counted_with};
+pub use disruption::{Disruption, classify_update};
+pub use groups::Group;
+pub use options::{Grouping, Options, UnreadyPods};
+pub use pod_counts::PodCounts;
+pub use spec::{Budget, Limit, Scope, Terms, counts_by_selector, is_pdb};
+pub use state::{BudgetState, Verdict};
+pub use validate::{conflict, faults, judge_write};
+pub use zones::Zones;

@@ -1,0 +1,72 @@
+//! What a budget's `podballast.dev/` annotations ask for.
+
+use crate::Error;
+use crate::model::options::{fault, one_of, unknown_keys};
+use crate::model::{Object, label_key_fault};
+
+pub const BUDGET_PER: &str = "podballast.dev/budget-per";
+pub const ONE_AT_A_TIME: &str = "podballast.dev/one-at-a-time";
+pub const UNREADY_PODS: &str = "podballast.dev/unready-pods";
+
+/// What a budget applies to separately.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Grouping {
+    Whole,
+    Owner,
+    Label(String),
+}
+
+/// When a pod that runs and is not ready may be removed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UnreadyPods {
+    Allow,
+    IfBudgetMet,
+    Charge,
+}
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// A disruption needs a slot under each.
+    pub groupings: Vec<Grouping>,
+    /// Disruptions may go on in only one value of this node label.
+    pub topology_key: Option<String>,
+    pub unready_pods: UnreadyPods,
+}
+
+impl Options {
+    /// Each bad value is read in its strictest way, and added to the faults.
+    pub fn read(object: &Object<'_>) -> (Self, Vec<Error>) {
+        let mut faults = unknown_keys(object, &[BUDGET_PER, ONE_AT_A_TIME, UNREADY_PODS]);
+        let groupings = object.annotation(BUDGET_PER).map_or(vec![Grouping::Whole], |value| {
+            let (word, key) = value.split_once(':').map_or((value, None), |(word, key)| (word, Some(key.trim())));
+            match (one_of(word, &[("owner", false), ("label", true)]), key) {
+                (Some(false), None) => vec![Grouping::Owner],
+                (Some(true), Some(key)) if label_key_fault(key).is_none() => vec![Grouping::Label(key.into())],
+                _ => {
+                    faults.push(fault(BUDGET_PER, value, "`owner` or `label:KEY`"));
+                    // Which of these is stricter depends on the limit and on the pod.
+                    vec![Grouping::Whole, Grouping::Owner]
+                }
+            }
+        });
+        // No node has a key that is invalid, and pods in no zone go one by one.
+        let topology_key = object.annotation(ONE_AT_A_TIME).map(|key| key.trim().to_owned());
+        let invalid = topology_key.as_ref().filter(|key| label_key_fault(key).is_some());
+        faults.extend(
+            invalid.map(|key| fault(ONE_AT_A_TIME, key, "a node label, such as `topology.kubernetes.io/zone`")),
+        );
+
+        use UnreadyPods::{Allow, Charge, IfBudgetMet};
+        let unready_pods = object.annotation(UNREADY_PODS).map_or(Allow, |value| {
+            one_of(value, &[("Allow", Allow), ("IfBudgetMet", IfBudgetMet), ("Charge", Charge)]).unwrap_or_else(|| {
+                faults.push(fault(UNREADY_PODS, value, "`Allow`, `IfBudgetMet` or `Charge`"));
+                Charge
+            })
+        });
+        (Self { groupings, topology_key, unready_pods }, faults)
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        self.groupings != [Grouping::Whole]
+    }
+}

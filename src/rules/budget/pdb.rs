@@ -1,0 +1,231 @@
+//! Kubernetes' own PodDisruptionBudgets (`policy/v1`), by the rules of its controller and its eviction API.
+//!
+//! The API server enforces these. We only predict what it will do.
+
+use super::{BudgetState, Limit, is_pdb};
+use crate::context::{Cluster, Lookup, Member, NamespacePods, OwnerChain, all};
+use crate::model::{
+    IntOrPercent, LabelSelector, Object, Owner, PdbStatus, Phase, Pod, Reason, SECOND, Time, WorkloadKind,
+};
+use crate::{Error, quoted};
+use serde::Deserialize;
+use std::rc::Rc;
+
+const DISRUPTED_LIFE: i64 = 120 * SECOND;
+
+#[derive(Debug, Clone)]
+pub struct Pdb<'a> {
+    pub object: &'a Object<'a>,
+    /// None matches no pod; an empty one matches all.
+    pub selector: Option<LabelSelector>,
+    pub limit: Option<Limit>,
+    pub always_evicts_unhealthy: bool,
+}
+
+impl<'a> Pdb<'a> {
+    pub fn read(object: &'a Object<'a>) -> Result<Self, Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Spec {
+            selector: Option<LabelSelector>,
+            max_unavailable: Option<IntOrPercent>,
+            min_available: Option<IntOrPercent>,
+            unhealthy_pod_eviction_policy: Option<String>,
+        }
+        let read = || {
+            let spec: Spec = object.spec.read("spec")?;
+            spec.selector.iter().try_for_each(|selector| selector.check("spec.selector"))?;
+            let always_evicts_unhealthy = match spec.unhealthy_pod_eviction_policy.as_deref() {
+                None | Some("IfHealthyBudget") => false,
+                Some("AlwaysAllow") => true,
+                Some(other) => {
+                    let message = format!("{} is not IfHealthyBudget or AlwaysAllow", quoted(other));
+                    return Err(Error::at("spec.unhealthyPodEvictionPolicy", message));
+                }
+            };
+            let has_limit = spec.max_unavailable.is_some() || spec.min_available.is_some();
+            let limit = has_limit.then(|| Limit::of(spec.max_unavailable, spec.min_available)).transpose()?;
+            Ok(Self { object, selector: spec.selector, limit, always_evicts_unhealthy })
+        };
+        read().map_err(|fault| object.locate(fault))
+    }
+
+    /// The ones that select the pod.
+    pub fn selecting(pod: &Pod<'_>, cluster: &'a Cluster<'a>) -> Lookup<Vec<Self>> {
+        let mut found = Vec::new();
+        for object in cluster.budgets(Some(pod.namespace()))?.iter().filter(|object| is_pdb(object)) {
+            if super::Scope::read(object)?.selector.is_some_and(|selector| selector.matches(&pod.metadata.labels)) {
+                found.push(Self::read(object)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn stored_status(&self) -> Result<Option<PdbStatus>, Error> {
+        self.object.status.read("status").map_err(|fault| self.object.locate(fault))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct PdbState<'p> {
+    pub budget: Pdb<'p>,
+    pub status: PdbStatus,
+    /// Every pod that it selects, in any state; empty when the numbers are a stored status.
+    pub pods: Rc<[&'p Pod<'p>]>,
+    /// A pod whose controller has no scale. Kubernetes then gives up, and allows no disruption.
+    pub unscalable: Option<&'p Pod<'p>>,
+}
+
+/// What the eviction API does with a pod under one budget.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Eviction {
+    Free,
+    Charged,
+    Refused,
+}
+
+/// Whether the eviction API looks at budgets for this pod at all.
+pub fn is_checked(pod: &Pod<'_>) -> bool {
+    pod.is_active() && pod.status.phase != Phase::Pending
+}
+
+/// The workload whose scale Kubernetes counts: the controller, or the Deployment above a ReplicaSet.
+pub fn scaled_by<'p>(pod: &Pod<'_>, chain: &OwnerChain<'p>) -> Lookup<Option<(&'p Owner<'p>, i64)>> {
+    let Some(controller) = pod.metadata.controller() else { return Ok(None) };
+    let mut owner = chain.find(&controller.reference())?;
+    let replica_set = owner.filter(|owner| owner.workload_kind() == WorkloadKind::ReplicaSet);
+    if let Some(above) = replica_set.and_then(|owner| owner.metadata.controller())
+        && above.workload_kind() == WorkloadKind::Deployment
+    {
+        owner = chain.find(&above.reference())?;
+    }
+    let Some(owner) = owner.filter(|owner| owner.workload_kind() != WorkloadKind::DaemonSet) else { return Ok(None) };
+    Ok(owner.scale()?.map(|scale| (owner, scale)))
+}
+
+impl<'p> PdbState<'p> {
+    pub fn live<'a: 'p>(budget: Pdb<'p>, namespace_pods: &'p NamespacePods<'a>) -> Lookup<Self> {
+        let members = budget.selector.as_ref().map_or_else(Vec::new, |selector| namespace_pods.selected(selector));
+        let pods: Rc<[&Pod<'_>]> = members.iter().map(|member| member.pod).collect();
+        let mut status = budget.stored_status()?.unwrap_or_default();
+        if !status.disrupted_pods.is_empty() {
+            let now = namespace_pods.cluster.now()?;
+            let find = |name: &str| pods.get(pods.binary_search_by(|pod| pod.name().cmp(name)).ok()?);
+            status.disrupted_pods.retain(|name, since| {
+                now < since.plus(DISRUPTED_LIFE) && find(name).is_some_and(|pod| !pod.is_terminating())
+            });
+        }
+        let mut state = Self { budget, status, pods, unscalable: None };
+        let expected = match &state.budget.limit {
+            None => 0,
+            Some(limit) if limit.is_fixed_minimum() => members.len() as i64,
+            Some(_) => state.expected_scale(&members)?,
+        };
+        let desired = state.budget.limit.as_ref().map_or(0, |limit| limit.desired(expected));
+        state.status.observed_generation = state.budget.object.metadata.generation;
+        state.status.expected_pods = expected.try_into().unwrap_or(i32::MAX);
+        state.status.desired_healthy = desired.try_into().unwrap_or(i32::MAX);
+        state.set_healthy(state.pods.iter().filter(|pod| state.counts_as_healthy(pod)).count() as i32);
+        Ok(state)
+    }
+
+    /// Pods without a controller add nothing to it.
+    fn expected_scale(&mut self, members: &[Member<'p>]) -> Lookup<i64> {
+        let families = members.chunk_by(|a, b| std::ptr::eq(a.chain, b.chain)).filter_map(<[_]>::first);
+        let managed = families.filter(|member| member.pod.metadata.controller().is_some());
+        let found = all(managed.map(|member| Ok((member.pod, scaled_by(member.pod, member.chain)?))))?;
+        self.unscalable = found.iter().find(|(_, scale)| scale.is_none()).map(|(pod, _)| *pod);
+        let mut scales: Vec<_> = found.into_iter().filter_map(|(_, scale)| scale).collect();
+        crate::context::distinct(&mut scales);
+        Ok(if self.unscalable.is_some() { 0 } else { scales.iter().map(|(_, scale)| scale).sum() })
+    }
+
+    pub fn counts_as_healthy(&self, pod: &Pod<'_>) -> bool {
+        !pod.is_terminating() && pod.is_ready() && !self.status.disrupted_pods.contains_key(pod.name())
+    }
+
+    pub fn set_healthy(&mut self, healthy: i32) {
+        let status = &mut self.status;
+        status.current_healthy = healthy;
+        status.disruptions_allowed =
+            if status.expected_pods > 0 { (healthy - status.desired_healthy).max(0) } else { 0 };
+    }
+
+    pub fn judge(&self, pod: &Pod<'_>) -> Eviction {
+        let PdbStatus { current_healthy, desired_healthy, disruptions_allowed, .. } = self.status;
+        let is_met = current_healthy >= desired_healthy && desired_healthy > 0;
+        if !is_checked(pod) || (!pod.is_ready() && (self.budget.always_evicts_unhealthy || is_met)) {
+            Eviction::Free
+        } else if disruptions_allowed > 0 {
+            Eviction::Charged
+        } else {
+            Eviction::Refused
+        }
+    }
+
+    pub fn next_expiry(&self) -> Option<Time> {
+        self.status.disrupted_pods.values().min().map(|since| since.plus(DISRUPTED_LIFE).ceil())
+    }
+
+    pub fn arithmetic(&self) -> String {
+        let PdbStatus { current_healthy, desired_healthy, expected_pods, .. } = self.status;
+        match (&self.budget.limit, self.unscalable) {
+            (None, _) => "it sets neither minAvailable nor maxUnavailable".into(),
+            (Some(limit), Some(pod)) => format!("{limit} needs a scale, and the controller of {} has none", pod.name()),
+            (Some(limit), _) if expected_pods == 0 => format!("{limit} needs a scale, and no workload gives it one"),
+            (Some(limit), _) => {
+                format!("{current_healthy} of {expected_pods} pods are healthy and {desired_healthy} must be ({limit})")
+            }
+        }
+    }
+}
+
+pub fn overlap_message(titles: impl Iterator<Item = String>) -> String {
+    format!("the API server evicts no pod that several PodDisruptionBudgets select: {}", crate::model::some_of(titles))
+}
+
+/// What the API server is about to say to the pod's eviction, and why. `None` if no budget has a say.
+pub fn foresee(
+    pod: &Pod<'_>,
+    cluster: &Cluster<'_>,
+    namespace_pods: &Lookup<NamespacePods<'_>>,
+) -> Lookup<Option<(Reason, String)>> {
+    let mut budgets = if is_checked(pod) { Pdb::selecting(pod, cluster)? } else { Vec::new() };
+    if budgets.len() > 1 {
+        let message = overlap_message(budgets.iter().map(|budget| budget.object.title()));
+        return Ok(Some((Reason::DisruptionBudgetExhausted, message)));
+    }
+    let Some(budget) = budgets.pop() else { return Ok(None) };
+    let state = match namespace_pods {
+        Ok(namespace_pods) => PdbState::live(budget, namespace_pods)?,
+        Err(lacking) => {
+            let generation = budget.object.metadata.generation.max(1);
+            let status = budget.stored_status()?.filter(|status| status.observed_generation >= generation);
+            PdbState { status: status.ok_or_else(|| lacking.clone())?, budget, pods: Rc::new([]), unscalable: None }
+        }
+    };
+    let (reason, verdict) = match state.judge(pod) {
+        Eviction::Free => (Reason::PodUnavailable, "lets an unhealthy pod go"),
+        Eviction::Charged => (Reason::WithinBudget, "has a slot"),
+        Eviction::Refused => (Reason::DisruptionBudgetExhausted, "has no slot left"),
+    };
+    Ok(Some((reason, format!("{} {verdict}: {}", state.budget.object.title(), state.arithmetic()))))
+}
+
+/// A PodDisruptionBudget that guards every pod of `ours` and has no more slots than it. The API server spends
+/// those slots atomically, so simultaneous evictions cannot exceed ours either.
+pub(super) fn stand_in(ours: &BudgetState<'_>, namespace_pods: &NamespacePods<'_>) -> Lookup<Option<String>> {
+    let pods = ours.pod_counts.as_ref().map_or(&[][..], |pod_counts| &pod_counts.pods);
+    let Some(pod) = pods.first() else { return Ok(None) };
+    for budget in Pdb::selecting(pod, namespace_pods.cluster)? {
+        let theirs = PdbState::live(budget, namespace_pods)?;
+        let active = theirs.pods.iter().filter(|pod| pod.is_active());
+        let has_same_pods = active.map(|pod| pod.name()).eq(pods.iter().map(|pod| pod.name()));
+        let is_as_strict = theirs.status.desired_healthy >= ours.status.desired_available
+            && theirs.status.disruptions_allowed <= ours.status.unavailable_allowed;
+        if has_same_pods && is_as_strict {
+            return Ok(Some(theirs.budget.object.title()));
+        }
+    }
+    Ok(None)
+}

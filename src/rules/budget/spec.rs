@@ -1,0 +1,253 @@
+//! A PodUnavailableBudget's spec and annotations, v1alpha1 and v1beta1, read into one form.
+
+use super::Options;
+use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain};
+use crate::model::options::path as annotation_path;
+use crate::model::{BudgetStatus, IntOrPercent, LabelSelector, Object, Operation, Pod, Reference, Round, WorkloadKind};
+use crate::{Error, quoted};
+use serde::Deserialize;
+
+pub(super) const OPERATIONS_ANNOTATION: &str = "kruise.io/pub-protect-operations";
+pub(super) const TOTAL_ANNOTATION: &str = "pub.kruise.io/protect-total-replicas";
+
+/// Whether an object in `budgets` is a PodDisruptionBudget.
+pub fn is_pdb(object: &Object<'_>) -> bool {
+    object.kind == "PodDisruptionBudget"
+}
+
+/// Whether counting this budget live takes the list of its namespace's workloads.
+pub fn counts_by_selector(object: &Object<'_>) -> bool {
+    !is_pdb(object) && Scope::read(object).is_ok_and(|scope| scope.selector.is_some())
+}
+
+/// Which pods a budget is about. It is read on its own, so that a fault elsewhere harms no other pods.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Scope {
+    pub target_ref: Option<Reference>,
+    pub selector: Option<LabelSelector>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Terms {
+    pub max_unavailable: Option<IntOrPercent>,
+    pub min_available: Option<IntOrPercent>,
+    pub protect_operations: Vec<String>,
+    pub protect_total_replicas: Option<i32>,
+    pub ignored_pod_selector: Option<LabelSelector>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Limit {
+    MaxUnavailable(IntOrPercent),
+    MinAvailable(IntOrPercent),
+}
+
+impl Limit {
+    /// Reads the two fields, of which a budget has one.
+    pub(super) fn of(
+        max_unavailable: Option<IntOrPercent>,
+        min_available: Option<IntOrPercent>,
+    ) -> Result<Self, Error> {
+        match (max_unavailable, min_available) {
+            (Some(most), None) => most.check_share("spec.maxUnavailable").map(|()| Self::MaxUnavailable(most)),
+            (None, Some(least)) => least.check_share("spec.minAvailable").map(|()| Self::MinAvailable(least)),
+            _ => Err(Error::at("spec.maxUnavailable", "set exactly one of maxUnavailable and minAvailable")),
+        }
+    }
+
+    /// How many of `total` pods must stay available. Percentages round up.
+    pub fn desired(&self, total: i64) -> i64 {
+        match self {
+            Self::MaxUnavailable(most) => (total - most.of(total, Round::Up).unwrap_or(0)).max(0),
+            Self::MinAvailable(least) => least.of(total, Round::Up).unwrap_or(total),
+        }
+    }
+
+    pub fn is_fixed_minimum(&self) -> bool {
+        matches!(self, Self::MinAvailable(IntOrPercent::Count(_)))
+    }
+
+    /// The smallest changes that let one of `total` pods go. `workload` is what could be scaled up, with its scale.
+    pub fn remedy(&self, total: i64, workload: Option<(String, i64)>) -> String {
+        let edit = match self {
+            Self::MinAvailable(IntOrPercent::Count(_)) if total > 1 => format!("lower minAvailable to {}", total - 1),
+            Self::MinAvailable(_) => "replace minAvailable with maxUnavailable: 1".into(),
+            Self::MaxUnavailable(_) => "set maxUnavailable to 1".into(),
+        };
+        let enough = match self {
+            Self::MinAvailable(IntOrPercent::Count(least)) => Some(i64::from(*least) + 1),
+            // Of 100 pods, any percentage that ever spares one does.
+            _ => (total + 1..=100).find(|&more| self.desired(more) < more),
+        };
+        match workload.zip(enough) {
+            Some(((name, scale), enough)) => format!("scale {name} to {} replicas, or {edit}", scale + enough - total),
+            None => edit,
+        }
+    }
+
+    /// The field's name and value.
+    pub fn field(&self) -> (&'static str, &IntOrPercent) {
+        match self {
+            Self::MaxUnavailable(most) => ("maxUnavailable", most),
+            Self::MinAvailable(least) => ("minAvailable", least),
+        }
+    }
+}
+
+impl std::fmt::Display for Limit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (field, amount) = self.field();
+        write!(f, "{field} {amount}")
+    }
+}
+
+impl Scope {
+    pub fn read(object: &Object<'_>) -> Result<Self, Error> {
+        object.spec.read("spec").map_err(|fault| object.locate(fault))
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        match (&self.target_ref, &self.selector) {
+            (Some(target), None) => target.fault().map_or(Ok(()), |fault| Err(Error::at("spec.targetRef", fault))),
+            (None, Some(selector)) if selector.is_empty() => Err(Error::at("spec.selector", "must not be empty")),
+            (None, Some(selector)) => selector.check("spec.selector"),
+            _ => Err(Error::at("spec.selector", "set exactly one of selector and targetRef")),
+        }
+    }
+
+    /// Why the pod is in scope, or `None` if it is not.
+    pub fn covers(&self, pod: &Pod<'_>, chain: &OwnerChain<'_>, cluster: &Cluster<'_>) -> Lookup<Option<String>> {
+        if let Some(selector) = self.selector.as_ref().filter(|selector| selector.matches(&pod.metadata.labels)) {
+            return Ok(Some(format!("its selector `{selector}` matches the pod's labels")));
+        }
+        let Some(target) = &self.target_ref else { return Ok(None) };
+        if target.fault().is_some() {
+            let named = chain.complete()?.iter().any(|owner| owner.name() == target.name);
+            return Ok(named.then(|| "its target has the name of one of the pod's owners".into()));
+        }
+        if chain.find(target)?.is_some() {
+            return Ok(Some(format!("its target, {target}, owns the pod")));
+        }
+        if target.workload_kind() != WorkloadKind::Custom {
+            return Ok(None);
+        }
+        let Some(owner) = cluster.owner(pod.namespace(), target)? else { return Ok(None) };
+        if !owner.selector()?.is_some_and(|selector| selector.matches(&pod.metadata.labels)) {
+            return Ok(None);
+        }
+        let namespace_pods = NamespacePods::of(cluster, pod.namespace())?;
+        let mut members = namespace_pods.pods_of(owner)?.into_iter();
+        let has_descendants = members.any(|member| member.chain.owners.iter().any(|above| target.names(above)));
+        Ok((!has_descendants).then(|| format!("its target, {target}, selects the pod")))
+    }
+}
+
+/// A valid PodUnavailableBudget.
+#[derive(Debug, Clone)]
+pub struct Budget<'a> {
+    pub object: &'a Object<'a>,
+    pub scope: Scope,
+    pub limit: Limit,
+    pub operations: Vec<Operation>,
+    /// Stands in for the owners' scale.
+    pub total: Option<i64>,
+    pub ignored: Option<LabelSelector>,
+    pub options: Options,
+}
+
+impl<'a> Budget<'a> {
+    pub fn read(object: &'a Object<'a>) -> Result<Self, Error> {
+        Self::with_scope(object, Scope::read(object)?)
+    }
+
+    fn with_scope(object: &'a Object<'a>, scope: Scope) -> Result<Self, Error> {
+        let read = || {
+            if object.kind != "PodUnavailableBudget" {
+                return Err(Error::at("kind", "must be PodUnavailableBudget or PodDisruptionBudget"));
+            }
+            let terms: Terms = object.spec.read("spec")?;
+            scope.check()?;
+            terms.ignored_pod_selector.iter().try_for_each(|ignored| ignored.check("spec.ignoredPodSelector"))?;
+            let total = terms.protect_total_replicas.filter(|total| *total > 0);
+            Ok(Self {
+                // A word that we do not know was meant to protect something.
+                operations: protected_operations(object, &terms).unwrap_or_else(|_| Operation::ALL.into()),
+                total: total.or(annotated_total(object)?).filter(|total| *total > 0).map(i64::from),
+                limit: Limit::of(terms.max_unavailable, terms.min_available)?,
+                ignored: terms.ignored_pod_selector.filter(|ignored| !ignored.is_empty()),
+                options: Options::read(object).0,
+                object,
+                scope,
+            })
+        };
+        read().map_err(|fault| object.locate(fault))
+    }
+
+    /// The budgets that cover a pod, each with the reason.
+    pub fn covering(pod: &Pod<'_>, cluster: &'a Cluster<'a>) -> Lookup<Vec<(Self, String)>> {
+        Self::covering_among(pod, cluster, &|_| true)
+    }
+
+    /// The others are not read, so they ask for nothing and cannot be at fault.
+    pub(super) fn covering_among(
+        pod: &Pod<'_>,
+        cluster: &'a Cluster<'a>,
+        is_candidate: &dyn Fn(&Object<'_>) -> bool,
+    ) -> Lookup<Vec<(Self, String)>> {
+        let chain = OwnerChain::of(cluster, &pod.metadata);
+        let objects =
+            cluster.budgets(Some(pod.namespace()))?.iter().filter(|object| !is_pdb(object) && is_candidate(object));
+        let found = crate::context::all(objects.map(|object| {
+            let scope = Scope::read(object)?;
+            let Some(why) = scope.covers(pod, &chain, cluster)? else { return Ok(None) };
+            Ok(Some((Self::with_scope(object, scope)?, why)))
+        }))?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    pub fn protects(&self, operation: Operation) -> bool {
+        self.operations.contains(&operation)
+    }
+
+    pub fn ignores(&self, pod: &Pod<'_>) -> bool {
+        self.ignored.as_ref().is_some_and(|ignored| ignored.matches(&pod.metadata.labels))
+    }
+
+    pub fn stored_status(&self) -> Result<Option<BudgetStatus>, Error> {
+        self.object.status.read("status").map_err(|fault| self.object.locate(fault))
+    }
+}
+
+/// The operations that `words` name. Spaces and case do not matter.
+pub(super) fn operations<'w>(words: impl Iterator<Item = &'w str>, path: &str) -> Result<Vec<Operation>, Error> {
+    let operation = |word: &str| {
+        let known = Operation::ALL.into_iter().find(|operation| word.eq_ignore_ascii_case(operation.word()));
+        known.ok_or_else(|| Error::at(path, format!("{} is not DELETE, EVICT, UPDATE or RESIZE", quoted(word))))
+    };
+    words.map(str::trim).filter(|word| !word.is_empty()).map(operation).collect()
+}
+
+pub(super) fn annotated_operations(object: &Object<'_>) -> Result<Vec<Operation>, Error> {
+    let Some(words) = object.annotation(OPERATIONS_ANNOTATION) else { return Ok(Vec::new()) };
+    operations(words.split(','), &annotation_path(OPERATIONS_ANNOTATION))
+}
+
+fn protected_operations(object: &Object<'_>, terms: &Terms) -> Result<Vec<Operation>, Error> {
+    let mut named = operations(terms.protect_operations.iter().map(String::as_str), "spec.protectOperations")?;
+    if named.is_empty() {
+        named = annotated_operations(object)?;
+    }
+    Ok(if named.is_empty() { vec![Operation::Delete, Operation::Evict, Operation::Update] } else { named })
+}
+
+pub(super) fn annotated_total(object: &Object<'_>) -> Result<Option<i32>, Error> {
+    let parse = |text: &str| {
+        let fault = |_| Error::at(annotation_path(TOTAL_ANNOTATION), format!("{} is not a whole number", quoted(text)));
+        text.parse().map_err(fault)
+    };
+    object.annotation(TOTAL_ANNOTATION).map(parse).transpose()
+}

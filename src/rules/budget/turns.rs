@@ -1,0 +1,140 @@
+//! How a host that cannot write keeps a parallel drain within budget.
+//!
+//! Such a host cannot reserve a slot, so simultaneous requests would all see the same one. But tools that evict
+//! in parallel announce it on the node first. That lets every request work out the same queue of pods, and pass
+//! only if its own pod is among the first. The queue is reshuffled each turn, so that a pod which nobody evicts
+//! does not block the others.
+
+use super::{BudgetState, Disruption, UnreadyPods, Zones, is_unready, pdb, unavailability};
+use crate::context::{Lookup, NamespacePods, both};
+use crate::model::{Node, Operation, Pod, Reason, SECOND, Sort, Step, Taint, Time, counted, hash};
+
+const TURN: i64 = 9 * SECOND;
+/// Long enough for a decision to be committed and to show in every list, on clocks that differ.
+const SETTLE: i64 = 3 * SECOND;
+
+const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
+const KARPENTER_TAINTS: [&str; 2] = ["karpenter.sh/disrupted", "karpenter.sh/disruption"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Drain {
+    NotAnnounced,
+    Unstamped,
+    Since(Time),
+}
+
+fn drain_of(node: &Node<'_>) -> Drain {
+    let mut is_announced = node.spec.unschedulable;
+    let mut stamp = node.metadata.deletion_timestamp;
+    for taint in &node.spec.taints {
+        let since = match taint.key.as_str() {
+            Taint::CORDON => taint.time_added,
+            AUTOSCALER_TAINT => taint.value.parse::<i64>().ok().map(|seconds| Time(seconds.saturating_mul(SECOND))),
+            key if KARPENTER_TAINTS.contains(&key) => taint.time_added,
+            _ => continue,
+        };
+        is_announced = true;
+        stamp = Time::earliest(stamp, since);
+    }
+    if is_announced { stamp.map_or(Drain::Unstamped, Drain::Since) } else { Drain::NotAnnounced }
+}
+
+/// The zones with a drain take the turns in rotation. Only stamps that every list has by now count, so all agree.
+fn zone_in_turn<'p>(zones: &Zones<'p>, nodes: &[Node<'_>], turn_start: Time) -> Option<Option<&'p str>> {
+    let is_settled =
+        |node: &&Node<'_>| matches!(drain_of(node), Drain::Since(stamp) if stamp <= turn_start.plus(-SETTLE));
+    let mut draining: Vec<_> = nodes.iter().filter(is_settled).map(|node| zones.of_node(node.name())).collect();
+    draining.arrange();
+    draining.dedup();
+    draining.get((turn_start.0 / TURN).checked_rem_euclid(draining.len() as i64)? as usize).copied()
+}
+
+/// Why the pod must wait, if it must. `states` are the budgets in which it takes a slot.
+pub fn wait(
+    disruption: &Disruption<'_>,
+    states: &[&BudgetState<'_>],
+    namespace_pods: &NamespacePods<'_>,
+    steps: &mut Vec<Step>,
+) -> Lookup<Option<(Reason, String)>> {
+    let (pod, cluster) = (disruption.pod, namespace_pods.cluster);
+    let mut unguarded = Vec::new();
+    for state in states {
+        // A PodDisruptionBudget knows no zones, and charges for no unready pod.
+        let can_stand_in = disruption.operation == Operation::Evict && state.zones.is_none() && !is_unready(pod);
+        match can_stand_in.then(|| pdb::stand_in(state, namespace_pods)).transpose()?.flatten() {
+            Some(title) => steps.push(Step::new("turn", format!("the API server enforces {title}, so no turn is due"))),
+            None => unguarded.push(*state),
+        }
+    }
+    let node_name = pod.spec.node_name.as_str();
+    let Some(first) = unguarded.first().filter(|_| !node_name.is_empty()) else { return Ok(None) };
+    let drain = cluster.uncached_node(node_name)?.map_or(Drain::NotAnnounced, drain_of);
+    if drain == Drain::NotAnnounced {
+        steps.push(Step::new("turn", format!("node {node_name} announces no drain, so no turn is due")));
+        return Ok(None);
+    }
+    let waiting = |state: &BudgetState<'_>, why: String| {
+        let advice =
+            if state.zones.is_none() { "; a PodDisruptionBudget beside the budget removes this wait" } else { "" };
+        let title = state.title();
+        let title = title.trim_end_matches(',');
+        Ok(Some((Reason::WaitingForTurn, format!("it waits for its turn at {title}: {why}{advice}"))))
+    };
+
+    let (now, nodes) = both(cluster.now(), cluster.nodes())?;
+    let stamp = match drain {
+        Drain::Since(stamp) if now >= stamp.plus(SETTLE) => stamp,
+        _ => return waiting(first, format!("the drain of node {node_name} has only just been announced")),
+    };
+    let turn_start = Time(now.0 - now.0.rem_euclid(TURN));
+    if now >= turn_start.plus(TURN - SETTLE) {
+        return waiting(first, format!("the next turn starts at {}", turn_start.plus(TURN)));
+    }
+
+    let turn = turn_start.0.to_string();
+    let place = |pod: &Pod<'_>, stamp: Time| {
+        let shuffled = |part: &str| hash::of(&[&turn, part]);
+        (stamp.max(turn_start.plus(-SETTLE)), shuffled(&pod.spec.node_name), shuffled(pod.name()))
+    };
+    let own_place = place(pod, stamp);
+    for state in unguarded {
+        let zone_of = |pod: &Pod<'_>| state.zones.as_ref().map(|zones| zones.of(pod));
+        if let Some(zones) = &state.zones {
+            match zone_in_turn(zones, nodes.all(), turn_start) {
+                Some(zone) if zone == zones.of(pod) => {}
+                Some(zone) => return waiting(state, format!("this turn is for {}", zones.describe(zone))),
+                None => return waiting(state, "a zone takes part from the turn after its drain is announced".into()),
+            }
+        }
+        let charges_unready = state.budget.options.unready_pods == UnreadyPods::Charge;
+        let mut ahead = 0;
+        for &other in state
+            .pod_counts
+            .iter()
+            .flat_map(|pod_counts| &pod_counts.pods)
+            .filter(|other| zone_of(other) == zone_of(pod))
+        {
+            let drain = match nodes.named("", &other.spec.node_name).first() {
+                _ if other.spec.node_name == node_name => drain,
+                listed => listed.map_or(Drain::NotAnnounced, drain_of),
+            };
+            let is_ahead = matches!(drain, Drain::Since(stamp) if place(other, stamp) < own_place);
+            if is_ahead
+                && state.status.reservation(other.name()).is_none()
+                && (unavailability(other)?.is_none() || (charges_unready && is_unready(other)))
+            {
+                ahead += 1;
+            }
+        }
+        let slots = i64::from(state.status.unavailable_allowed).max(state.surplus(disruption));
+        // Pods in no known zone could each be in another.
+        let slots = if zone_of(pod) == Some(None) { slots.min(1) } else { slots };
+        let queue = format!("it has {} and {} ahead in this turn", counted(slots, "slot"), counted(ahead, "pod"));
+        let step = Step::new("turn", queue.clone()).with_numbers(&[("slots", slots), ("ahead", ahead)]);
+        steps.push(step.about(&state.budget.object.title()));
+        if ahead >= slots {
+            return waiting(state, queue);
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,6 @@
+//! The rules, with a folder for each subject.
+
+pub mod budget;
+pub mod protection;
+pub mod rollout;
+pub mod spread;

@@ -1,0 +1,24 @@
+//! CloneSets: which pods go first, and the controller's next step. We compute the step; we do not take it.
+
+mod budgets;
+mod claims;
+mod clone_set;
+mod deletion_order;
+mod in_place;
+mod order;
+mod order_rule;
+mod play;
+mod quota;
+mod replica;
+mod scaling;
+mod scatter;
+mod step;
+mod update_order;
+mod updating;
+
+pub use clone_set::CloneSet;
+pub use order::{Order, Purpose, order_pods};
+pub use order_rule::OrderRule;
+pub use play::{Outcome, Play};
+pub use replica::{INSTANCE_ID, LIFECYCLE_STATE, REVISION_HASH, SPECIFIED_DELETE, State};
+pub use step::{Batch, How, Revisions, Rollout, next_step};

@@ -1,0 +1,238 @@
+//! Which subset a new pod gets.
+
+use super::fill::Fill;
+use super::names::{self, Claim, MOST_CANDIDATES};
+use super::spec::{Spread, revision_of};
+use super::state::{empty_subset_statuses, status_for_admission};
+use crate::Error;
+use crate::context::{Cluster, Lookup};
+use crate::model::{Pod, Request, Settings, SpreadStatus, Step, SubsetStatus, UNLIMITED, counted, hash};
+
+/// Following a fill takes a step for each ordinal.
+const HIGHEST_FILLED_ORDINAL: i64 = 1_000_000;
+
+/// One pod's placement under one spread.
+pub(super) struct Placing<'p> {
+    pub request: &'p Request<'p>,
+    pub pod: &'p Pod<'p>,
+    pub spread: &'p Spread<'p>,
+    pub cluster: &'p Cluster<'p>,
+    pub settings: &'p Settings,
+    pub steps: Vec<Step>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Choice {
+    pub subset: usize,
+    /// Which of the subset's places it takes.
+    pub place: i64,
+    /// The key of its reservation, if that is not the pod's name.
+    pub uid: String,
+    /// The name that claims the place, under a host that cannot write.
+    pub name: Option<String>,
+    pub status: Option<SpreadStatus>,
+}
+
+impl Placing<'_> {
+    fn note(&mut self, subset: &str, text: &str, numbers: &[(&'static str, i64)]) {
+        let step = Step::new("subset", format!("subset {subset} {text}")).with_numbers(numbers);
+        self.steps.push(step.about(&self.spread.object.title()));
+    }
+
+    /// `None` when no status could change the choice, so none is asked for.
+    fn status(&self, counts_matter: bool) -> Lookup<Option<SpreadStatus>> {
+        let can_be_marked = self.spread.patience().is_some() && self.spread.subsets.len() > 1;
+        if counts_matter || can_be_marked {
+            return status_for_admission(self.spread, self.cluster, self.settings).map(Some);
+        }
+        let is_stored = self.cluster.pods.is_none() && !self.settings.read_only;
+        Ok(self.spread.stored_status()?.filter(|status| is_stored && status.is_current(self.spread)))
+    }
+
+    /// Each subset has a fixed range of ordinals, so that a pod always comes back to its volume.
+    pub fn by_ordinal(&mut self) -> Lookup<Option<Choice>> {
+        let status = self.status(false)?.unwrap_or_default();
+        let is_marked = |name: &str| status.subset_statuses.iter().any(|s| s.name == name && s.is_unschedulable());
+        let ordinal = self.pod.name().rsplit('-').next().and_then(|digits| digits.parse::<i64>().ok()).unwrap_or(0);
+        let (spread, caps) = (self.spread, self.spread.caps(self.cluster, self.settings)?);
+        let spare = || {
+            let spare = spread.subsets.iter().position(|s| s.max_replicas.is_none() && !is_marked(&s.name));
+            spare.map(|subset| Choice { subset, ..Choice::default() })
+        };
+        if let Some(fill) = &spread.fill {
+            if ordinal > HIGHEST_FILLED_ORDINAL {
+                let message = format!(
+                    "its ordinal is above {HIGHEST_FILLED_ORDINAL}, the limit of a spread with a fill or minimums"
+                );
+                return Err(self.pod.locate(Error::at("metadata.name", message)).into());
+            }
+            let subset = fill.sequence(&caps, &|_| true).nth(ordinal as usize);
+            let Some((subset, own)) = subset.and_then(|index| Some((index, spread.subsets.get(index)?))) else {
+                return Ok(None);
+            };
+            let but = if is_marked(&own.name) { ", but is marked unschedulable" } else { "" };
+            self.note(&own.name, &format!("has ordinal {ordinal} in the order of the fill{but}"), &[]);
+            return Ok(if but.is_empty() { Some(Choice { subset, ..Choice::default() }) } else { spare() });
+        }
+        let mut end = 0;
+        for (index, (subset, cap)) in spread.subsets.iter().zip(&caps).enumerate() {
+            let first = end;
+            end = cap.map_or(i64::MAX, |cap| first + cap);
+            if ordinal >= end {
+                self.note(&subset.name, &format!("ends before ordinal {ordinal}"), &[("first", first), ("end", end)]);
+            } else if is_marked(&subset.name) {
+                self.note(&subset.name, &format!("has ordinal {ordinal}, but is marked unschedulable"), &[]);
+                return Ok(spare());
+            } else {
+                self.note(&subset.name, &format!("has ordinal {ordinal}"), &[("first", first)]);
+                return Ok(Some(Choice { subset: index, ..Choice::default() }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn by_room(&mut self) -> Lookup<Option<Choice>> {
+        let (spread, pod) = (self.spread, self.pod);
+        let is_first_capped = spread.subsets.first().is_some_and(|first| first.max_replicas.is_some());
+        let Some(mut status) = self.status(is_first_capped || spread.fill.is_some())? else {
+            self.note(spread.subsets.first().map_or("", |first| &first.name), "has no cap", &[]);
+            return Ok(Some(Choice::default()));
+        };
+        let books = status.versioned_subset_statuses.entry(revision_of(pod, self.settings).into()).or_default();
+        if books.is_empty() {
+            *books = empty_subset_statuses(spread, &spread.caps(self.cluster, self.settings)?);
+        }
+        // Neither an annotation nor the target's scale changes the generation, so the stored room may be from before.
+        if spread.fill.is_some() || self.settings.current_caps {
+            let caps = spread.caps(self.cluster, self.settings)?;
+            books.iter_mut().zip(caps).for_each(|(book, cap)| book.missing_replicas = book.room(cap));
+        }
+        // The name of a pod that is being deleted cannot key a reservation: a list that still shows it would end it.
+        let is_reused = books.iter().any(|book| book.deleting_pods.contains_key(pod.name()));
+        let uid = if pod.name().is_empty() || is_reused { self.request.uid.as_str() } else { "" };
+        let key = if uid.is_empty() { pod.name() } else { uid };
+        if key.is_empty() {
+            return Err(self.request.missing("uid").into());
+        }
+        if let Some((subset, book)) = books.iter().enumerate().find(|(_, book)| book.creating_pods.contains_key(key)) {
+            self.note(&book.name, "holds a place for this pod already", &[]);
+            return Ok(Some(Choice { subset, place: book.taken() - 1, uid: uid.into(), ..Choice::default() }));
+        }
+
+        let Some(mut choice) = self.first_with_room(books)? else { return Ok(None) };
+        let is_counted = |book: &&mut SubsetStatus| book.missing_replicas != UNLIMITED || spread.fill.is_some();
+        if let Some(book) = books.get_mut(choice.subset).filter(is_counted).filter(|_| !self.settings.read_only) {
+            book.missing_replicas = (book.missing_replicas - 1).max(UNLIMITED);
+            book.deleting_pods.remove(pod.name());
+            book.creating_pods.insert(key.into(), self.cluster.now()?.floor());
+            (choice.uid, choice.status) = (uid.into(), Some(status));
+        }
+        Ok(Some(choice))
+    }
+
+    fn first_with_room(&mut self, books: &[SubsetStatus]) -> Lookup<Option<Choice>> {
+        let Some(fill) = &self.spread.fill else {
+            for (subset, book) in books.iter().enumerate() {
+                if let Some(choice) = self.try_subset(subset, book)? {
+                    return Ok(Some(choice));
+                }
+            }
+            return Ok(None);
+        };
+        let caps = self.spread.caps(self.cluster, self.settings)?;
+        if let Some(choice) = self.settings.read_only.then(|| self.by_quota(fill, books, &caps)).transpose()?.flatten()
+        {
+            return Ok(Some(choice));
+        }
+        let counts: Vec<i64> = books.iter().map(SubsetStatus::taken).collect();
+        let mut is_open = vec![true; books.len()];
+        // The full ones come last, only to say so.
+        let first_open = |is_open: &[bool]| is_open.iter().position(|is_open| *is_open);
+        while let Some(subset) = fill.next(&counts, &caps, &|i| is_open.get(i) == Some(&true)).or(first_open(&is_open))
+        {
+            is_open.get_mut(subset).into_iter().for_each(|is_open| *is_open = false);
+            if let Some(choice) = books.get(subset).map(|book| self.try_subset(subset, book)).transpose()?.flatten() {
+                return Ok(Some(choice));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Requests that overlap would all find the same subset furthest behind. So under a host that cannot write, each
+    /// picks one of the places that its controller's pods will have filled in the end.
+    fn by_quota(&mut self, fill: &Fill, books: &[SubsetStatus], caps: &[Option<i64>]) -> Lookup<Option<Choice>> {
+        let Some(controller) = self.pod.metadata.controller() else { return Ok(None) };
+        let (scope, namespace) = (&self.spread.scope, self.pod.namespace());
+        let scale = if scope.target_filter.replicas_path_list.is_empty() {
+            self.cluster.owner(namespace, &controller.reference())?.map(|owner| owner.scale()).transpose()?.flatten()
+        } else {
+            let target = self.cluster.owner(namespace, &scope.target_ref)?;
+            target.map(|target| self.spread.replicas_of(target, self.settings)).transpose()?
+        };
+        let taken: i64 = books.iter().map(SubsetStatus::taken).sum();
+        let wanted = scale.unwrap_or(0).clamp(taken + 1, taken + MOST_CANDIDATES);
+        let (mut quotas, mut vacancies) = (vec![0; books.len()], Vec::new());
+        let is_open = |subset: usize| books.get(subset).is_some_and(|book| !book.is_unschedulable());
+        for subset in fill.sequence(caps, &is_open).take(wanted as usize) {
+            let Some((quota, book)) = quotas.get_mut(subset).zip(books.get(subset)) else { continue };
+            *quota += 1;
+            vacancies.extend((*quota > book.taken()).then_some(subset));
+        }
+        let Some(pick) = hash::of(&[&self.request.uid, "subset"]).checked_rem(vacancies.len() as u64) else {
+            return Ok(None);
+        };
+        vacancies.rotate_left(pick as usize);
+        for subset in vacancies {
+            // Each subset is tried once.
+            let Some((places @ 1.., book)) = quotas.get_mut(subset).map(std::mem::take).zip(books.get(subset)) else {
+                continue;
+            };
+            let mut choice = Choice { subset, place: book.taken(), ..Choice::default() };
+            if names::is_nameable(self.pod) {
+                let has_spares = book.missing_replicas == UNLIMITED;
+                let claim = Claim { subset: &book.name, places, room: places - book.taken(), has_spares };
+                let Some((place, name)) = self.claim(&claim)? else { continue };
+                (choice.place, choice.name) = (place, Some(name));
+            }
+            let text = format!("has {} of the {places} that it gets out of {}", book.taken(), counted(wanted, "pod"));
+            self.note(&book.name, &text, &[("replicas", book.replicas.into()), ("quota", places)]);
+            return Ok(Some(choice));
+        }
+        Ok(None)
+    }
+
+    fn try_subset(&mut self, subset: usize, book: &SubsetStatus) -> Lookup<Option<Choice>> {
+        let (room, reserved) = (book.missing_replicas, book.creating_pods.len() as i64);
+        let numbers = [("replicas", book.replicas.into()), ("reserved", reserved), ("missingReplicas", room.into())];
+        let mut choice = Choice { subset, place: book.taken(), ..Choice::default() };
+        let obstacle = match room {
+            _ if book.is_unschedulable() => Some("is marked unschedulable".to_owned()),
+            UNLIMITED => None,
+            ..=0 => Some(format!("is full, with {} and {reserved} reserved", counted(book.replicas, "pod"))),
+            _ if self.settings.read_only && names::is_nameable(self.pod) => {
+                let places = self.spread.caps(self.cluster, self.settings)?.get(subset).copied().flatten().unwrap_or(0);
+                let claimed =
+                    self.claim(&Claim { subset: &book.name, places, room: room.into(), has_spares: false })?;
+                choice.name = claimed.map(|(_, name)| name);
+                choice.name.is_none().then(|| "has room, but pods that are going still hold its places".to_owned())
+            }
+            _ => None,
+        };
+        let Some(obstacle) = obstacle else {
+            let room = if room == UNLIMITED { "no cap".into() } else { counted(room, "free place") };
+            let why = self.spread.fill.as_ref().map_or(String::new(), |fill| fill.reason(subset, book.taken()));
+            self.note(&book.name, &format!("has {room}{why}"), &numbers);
+            return Ok(Some(choice));
+        };
+        if room > 0 && !book.is_unschedulable() {
+            self.warnings.push(format!("subset {} of {} {obstacle}", book.name, self.spread.object.title()));
+        }
+        self.note(&book.name, &obstacle, &numbers);
+        Ok(None)
+    }
+
+    fn claim(&self, claim: &Claim<'_>) -> Lookup<Option<(i64, String)>> {
+        Ok(names::claim(self.pod, claim, self.cluster.pods(Some(self.pod.namespace()))?, &self.request.uid))
+    }
+}

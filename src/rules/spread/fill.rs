@@ -1,0 +1,119 @@
+//! The order in which a spread fills its subsets, where `podballast.dev/` annotations change it. It empties them in
+//! the reverse.
+
+use super::spec::Subset;
+use crate::model::options::{fault, one_of, path, unknown_keys};
+use crate::model::{IntOrPercent, Object};
+use crate::{Error, quoted};
+
+pub const FILL: &str = "podballast.dev/fill";
+pub const MIN_REPLICAS: &str = "podballast.dev/min-replicas";
+
+#[derive(Debug, Clone)]
+pub struct Fill {
+    /// Each subset's share, if they fill evenly.
+    pub weights: Option<Vec<i64>>,
+    pub minimums: Vec<i64>,
+}
+
+impl Fill {
+    /// `None` where the subsets fill as Kruise fills them. Of a bad value, whatever binds more is kept.
+    pub fn read(object: &Object<'_>, subsets: &[Subset<'_>]) -> (Option<Self>, Vec<Error>) {
+        let mut faults = unknown_keys(object, &[FILL, MIN_REPLICAS]);
+        let is_even = object.annotation(FILL).is_some_and(|value| {
+            one_of(value, &[("Ordered", false), ("Even", true)]).unwrap_or_else(|| {
+                faults.push(fault(FILL, value, "`Ordered` or `Even`"));
+                true
+            })
+        });
+        let mut minimums = vec![None; subsets.len()];
+        let entries = object.annotation(MIN_REPLICAS).into_iter().flat_map(|value| value.split(','));
+        for entry in entries.map(str::trim).filter(|entry| !entry.is_empty()) {
+            let parsed =
+                entry.rsplit_once('=').and_then(|(name, count)| Some((name.trim(), count.trim().parse::<u32>().ok()?)));
+            let Some((name, count)) = parsed else {
+                faults.push(fault(MIN_REPLICAS, entry, "a subset and a number of pods; write them as in `a=1,b=2`"));
+                continue;
+            };
+            let Some((subset, minimum)) = subsets.iter().zip(&mut minimums).find(|(subset, _)| subset.name == name)
+            else {
+                let names = crate::model::some_of(subsets.iter().map(|subset| subset.name.as_str()));
+                faults.push(fault(MIN_REPLICAS, name, &format!("a subset; they are {names}")));
+                continue;
+            };
+            let cap = if let Some(IntOrPercent::Count(cap)) = subset.max_replicas { cap.into() } else { i64::MAX };
+            let mut complain =
+                |what: String| faults.push(Error::at(path(MIN_REPLICAS), format!("{} {what}", quoted(name))));
+            if minimum.is_some() {
+                complain("is given twice".into());
+            } else if i64::from(count) > cap {
+                complain(format!("has a minimum of {count}, above its maxReplicas of {cap}"));
+            }
+            *minimum = Some(cap.min(count.into())).max(*minimum);
+        }
+        let minimums: Vec<i64> = minimums.into_iter().map(Option::unwrap_or_default).collect();
+        let is_used = is_even || minimums.iter().any(|minimum| *minimum > 0);
+        (is_used.then(|| Self { weights: is_even.then(|| weights(subsets)), minimums }), faults)
+    }
+
+    /// The subset that takes the next pod, of those that are `open` and below their caps.
+    pub fn next(&self, counts: &[i64], caps: &[Option<i64>], is_open: &dyn Fn(usize) -> bool) -> Option<usize> {
+        let at = |numbers: &[i64], subset: usize| numbers.get(subset).copied().unwrap_or(0);
+        let has_room =
+            |subset: &usize| caps.get(*subset).copied().flatten().is_none_or(|cap| at(counts, *subset) < cap);
+        let open = || (0..counts.len()).filter(has_room).filter(|subset| is_open(*subset));
+        let mut short = open().filter(|subset| at(counts, *subset) < at(&self.minimums, *subset));
+        let Some(weights) = &self.weights else { return short.next().or_else(|| open().next()) };
+
+        let sharing = || open().filter(|subset| at(weights, *subset) > 0);
+        let sum = |numbers: &[i64]| sharing().map(|subset| i128::from(at(numbers, subset))).sum::<i128>();
+        let (pods, whole) = (sum(counts) + 1, sum(weights));
+        let lead = |subset: &usize| i128::from(at(counts, *subset)) * whole - i128::from(at(weights, *subset)) * pods;
+        short.min_by_key(|subset| at(counts, *subset)).or_else(|| sharing().min_by_key(lead)).or_else(|| open().next())
+    }
+
+    /// The subset of each pod, as the workload grows from none.
+    pub fn sequence<'f>(
+        &'f self,
+        caps: &'f [Option<i64>],
+        is_open: &'f dyn Fn(usize) -> bool,
+    ) -> impl Iterator<Item = usize> + 'f {
+        let mut counts = vec![0; caps.len()];
+        std::iter::from_fn(move || {
+            let subset = self.next(&counts, caps, is_open)?;
+            *counts.get_mut(subset)? += 1;
+            Some(subset)
+        })
+    }
+
+    /// The subset's share, rounded.
+    pub fn percent(&self, subset: usize) -> Option<i64> {
+        let weights = self.weights.as_ref()?;
+        let whole: i64 = weights.iter().sum();
+        (weights.get(subset)?.saturating_mul(100) + whole / 2).checked_div(whole)
+    }
+
+    /// Why a subset that has `count` pods is the next.
+    pub fn reason(&self, subset: usize, count: i64) -> String {
+        match self.minimums.get(subset) {
+            Some(minimum) if count < *minimum => format!(", and is below its minimum of {minimum}"),
+            _ if self.weights.is_some() => ", and is below its share".into(),
+            _ => String::new(),
+        }
+    }
+}
+
+/// The caps are the shares. Subsets without one split what percentages leave, or weigh as the largest number.
+fn weights(subsets: &[Subset<'_>]) -> Vec<i64> {
+    let caps = || subsets.iter().map(|subset| subset.max_replicas.as_ref());
+    let weight = |cap: &IntOrPercent| {
+        if let IntOrPercent::Count(count) = cap { i64::from(*count) } else { cap.percent().unwrap_or(0) }
+    };
+    if caps().flatten().any(|cap| cap.percent().is_some()) {
+        let (uncapped, left) =
+            (caps().filter(Option::is_none).count() as i64, 100 - caps().flatten().map(weight).sum::<i64>());
+        return caps().map(|cap| cap.map_or(left.max(0), |cap| weight(cap) * uncapped.max(1))).collect();
+    }
+    let largest = caps().flatten().map(weight).max().unwrap_or(0).max(1);
+    caps().map(|cap| cap.map_or(largest, weight)).collect()
+}

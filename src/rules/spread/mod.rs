@@ -1,0 +1,21 @@
+//! WorkloadSpreads: which subset each of a workload's pods belongs to.
+
+mod adoption;
+mod choice;
+mod costs;
+mod fill;
+mod inject;
+mod names;
+mod place;
+mod release;
+mod spec;
+mod state;
+mod validate;
+
+pub use costs::pod_effects;
+pub use fill::MIN_REPLICAS;
+pub use place::place;
+pub use release::release;
+pub use spec::{Placement, Plan, Spread, SpreadScope, follows_scale};
+pub use state::SpreadState;
+pub use validate::{faults, judge_write};

@@ -1,0 +1,88 @@
+//! Placing a new pod in a subset.
+
+use super::choice::Placing;
+use super::costs::costs_of_places;
+use super::inject::{injected, patchable};
+use super::spec::{Placement, Spread, SpreadScope, subset_path};
+use crate::context::{Cluster, End, Lookup, OwnerChain, all};
+use crate::json;
+use crate::model::patch::{diff, entry};
+use crate::model::{DELETION_COST, Decision, Effect, Pod, Reason, Request, Settings, Status, Step, Target, title};
+
+/// Pricing a place takes a step for each one before it, and a stored count could be anything.
+const MOST_PRICED_PLACES: i64 = 100_000;
+
+pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
+    let name = if pod.name().is_empty() { format!("{}*", pod.metadata.generate_name) } else { pod.name().into() };
+    let subject = title("pod", pod.namespace(), &name);
+    let Some(spread) = spread_for(pod, cluster, settings)? else {
+        return Ok(Decision::new(Reason::NoSpread, format!("{subject} belongs to no WorkloadSpread")));
+    };
+    let title = spread.object.title();
+    let steps =
+        vec![Step::new("match", format!("its target, {}, owns the pod", spread.scope.target_ref)).about(&title)];
+    if let Some(Placement { subset, .. }) = Placement::of(pod).filter(|placed| placed.name == spread.object.name())
+        && spread.subset_index(&subset).is_some()
+    {
+        return Ok(Decision::after(
+            steps,
+            Reason::AlreadyPlaced,
+            format!("{subject} is in subset {subset} of {title} already"),
+        ));
+    }
+
+    let mut placing = Placing { request, pod, spread: &spread, cluster, settings, steps, warnings: Vec::new() };
+    let choice = if spread.target_kind().is_stateful() { placing.by_ordinal()? } else { placing.by_room()? };
+    let Placing { steps, mut warnings, .. } = placing;
+    let Some((choice, subset)) = choice.and_then(|choice| spread.subsets.get(choice.subset).map(|s| (choice, s)))
+    else {
+        let message = format!("{subject} is not placed: no subset of {title} has room for it");
+        warnings.push(message.clone());
+        return Ok(Decision { warnings, ..Decision::after(steps, Reason::Unplaced, message) });
+    };
+
+    let before = patchable(pod)?;
+    let located = |fault: crate::Error| spread.object.locate(fault.under(&subset_path(choice.subset)));
+    let mut after = injected(before.clone(), subset).map_err(located)?;
+    let placement = Placement { name: spread.object.name().into(), subset: subset.name.clone(), uid: choice.uid };
+    *entry(&mut after, &["metadata", "annotations", Placement::ANNOTATION]) = json::write(&placement).into();
+    if (settings.read_only || settings.cost_on_create) && spread.steers_deletion() {
+        let caps = if spread.fill.is_some() { spread.caps(cluster, settings)? } else { Vec::new() };
+        let places =
+            usize::try_from(choice.place.min(MOST_PRICED_PLACES)).ok().filter(|_| spread.fill.is_some()).unwrap_or(0)
+                + 1;
+        let cost = costs_of_places(&spread, &caps, choice.subset, choice.subset, places).pop().unwrap_or(0);
+        *entry(&mut after, &["metadata", "annotations", DELETION_COST]) = cost.to_string().into();
+    }
+    if let Some(name) = choice.name {
+        *entry(&mut after, &["metadata", "name"]) = name.into();
+    }
+    let reserve = |status| Effect::SetStatus { target: Target::of(spread.object), status: Status::Spread(status) };
+    let message = format!("{subject} is placed in subset {} of {title}", subset.name);
+    Ok(Decision {
+        warnings,
+        patch: diff(&before, &after),
+        effects: choice.status.map(reserve).into_iter().collect(),
+        ..Decision::after(steps, Reason::Placed, message)
+    })
+}
+
+/// The first spread, by name, that targets one of the pod's owners and selects it.
+fn spread_for<'a>(pod: &Pod<'_>, cluster: &'a Cluster<'a>, settings: &Settings) -> Lookup<Option<Spread<'a>>> {
+    if pod.metadata.controller().is_none() || !pod.is_active() {
+        return Ok(None);
+    }
+    let chain = OwnerChain::of(cluster, &pod.metadata);
+    let placed_by = Placement::of(pod).map(|placement| placement.name);
+    let spreads = cluster.spreads(Some(pod.namespace()))?.iter().filter(|object| !object.is_terminating());
+    let matching = all(spreads.map(|object| {
+        let scope = SpreadScope::read(object)?;
+        // A subset's patch may have changed the labels that the filter looks at.
+        let is_selected =
+            scope.target_filter.selector.matches(&pod.metadata.labels) || placed_by.as_deref() == Some(object.name());
+        let is_named = matches!(chain.end, End::Unfetched(next) if scope.target_ref.matches(next));
+        let owns = || Lookup::Ok(is_named || chain.find(&scope.target_ref)?.is_some());
+        Ok((is_selected && scope.is_supported(settings) && owns()?).then_some(object))
+    }))?;
+    Ok(matching.into_iter().flatten().next().map(Spread::read).transpose()?)
+}

@@ -1,0 +1,44 @@
+//! Freeing the place of a pod that is deleted or evicted, so that its replacement can take it.
+
+use super::spec::{Placement, Spread, revision_of};
+use super::state::status_for_admission;
+use crate::context::{Cluster, Lookup, both};
+use crate::model::{Effect, Pod, Settings, Status, Step, Target, counted};
+
+/// The write that frees the place, if one is due, with the step that explains it.
+pub fn release(pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Option<(Effect, Step)>> {
+    let placement = Placement::of(pod).filter(|_| pod.is_active() && pod.metadata.controller().is_some());
+    let Some(placement) = placement else { return Ok(None) };
+    let mut spreads = cluster.spreads(Some(pod.namespace()))?.iter();
+    let Some(object) = spreads.find(|spread| spread.name() == placement.name) else { return Ok(None) };
+    let spread = Spread::read(object)?;
+    let is_capped = |index: &usize| spread.subsets.get(*index).is_some_and(|subset| subset.max_replicas.is_some());
+    let index = spread.subset_index(&placement.subset).filter(|index| is_capped(index) || spread.fill.is_some());
+    let Some(index) = index.filter(|_| !spread.target_kind().is_stateful()) else { return Ok(None) };
+
+    let (status, caps) = (status_for_admission(&spread, cluster, settings), spread.caps(cluster, settings));
+    let ((mut status, caps), now) = both(both(status, caps), cluster.now())?;
+    let books = status.versioned_subset_statuses.get_mut(revision_of(pod, settings));
+    let Some(book) = books.and_then(|books| books.get_mut(index)) else { return Ok(None) };
+    if book.deleting_pods.contains_key(pod.name()) {
+        return Ok(None);
+    }
+    // Under one key, the reservation and the deletion cancel until a list shows the pod.
+    if let Some(since) = book.creating_pods.remove(&placement.uid) {
+        book.creating_pods.insert(pod.name().into(), since);
+    }
+    book.deleting_pods.insert(pod.name().into(), now.floor());
+    book.missing_replicas = book.room(caps.get(index).copied().flatten()).min(book.missing_replicas.saturating_add(1));
+
+    let left = if is_capped(&index) && book.missing_replicas >= 0 {
+        counted(book.missing_replicas, "free place")
+    } else {
+        counted(book.taken(), "pod")
+    };
+    let message = format!("subset {} is left with {left}", book.name);
+    let step = Step::new("release", message).with_numbers(&[("missingReplicas", book.missing_replicas.into())]);
+    Ok(Some((
+        Effect::SetStatus { target: Target::of(object), status: Status::Spread(status) },
+        step.about(&object.title()),
+    )))
+}

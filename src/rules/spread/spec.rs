@@ -1,0 +1,299 @@
+//! A WorkloadSpread's spec, v1alpha1 and v1beta1, read into one form.
+
+use super::fill::Fill;
+use crate::context::{Cluster, Lookup};
+use crate::json::{self, Raw};
+use crate::model::{
+    IntOrPercent, LabelSelector, NodeTerm, Object, Owner, Pod, PreferredTerm, Reference, Round, SECOND, Settings,
+    SpreadStatus, Toleration, WorkloadKind, check_each, short_hash,
+};
+use crate::{Error, quoted};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A subset's required term, preferred terms and tolerations.
+type Terms<R, P, T> = (Option<R>, Vec<P>, Vec<T>);
+
+/// The revision of pods whose places are not counted per revision.
+pub(super) const ANY_REVISION: &str = "versionIgnored";
+
+/// Which pods a spread is about. It is read on its own, so that a fault elsewhere harms no other pods.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct SpreadScope {
+    pub target_ref: Reference,
+    pub target_filter: Filter,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Filter {
+    pub selector: LabelSelector,
+    pub replicas_path_list: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Plan<'a> {
+    #[serde(borrow)]
+    subsets: Vec<Subset<'a>>,
+    schedule_strategy: Strategy,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Strategy {
+    pub r#type: String,
+    pub adaptive: Option<Adaptive>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Adaptive {
+    pub reschedule_critical_seconds: Option<i32>,
+    /// Accepted for Kruise's sake; no rule reads it.
+    pub disable_simulation_schedule: bool,
+}
+
+/// The terms stay text, so that they reach the pod with any fields that we do not know.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Subset<'a> {
+    pub name: String,
+    pub max_replicas: Option<IntOrPercent>,
+    #[serde(borrow)]
+    #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
+    required_node_selector: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
+    required_node_selector_term: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
+    preferred_node_selector: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
+    preferred_node_selector_terms: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<Toleration>"))]
+    tolerations: Raw<'a>,
+    #[cfg_attr(feature = "schema", schemars(with = "serde_json::Map<String, Value>"))]
+    pub patch: Raw<'a>,
+}
+
+impl<'a> Subset<'a> {
+    /// The field in whichever version's spelling it has, with its name.
+    fn either(beta: (Raw<'a>, &'static str), alpha: (Raw<'a>, &'static str)) -> (Raw<'a>, &'static str) {
+        if beta.0.is_absent() { alpha } else { beta }
+    }
+
+    fn required_field(&self) -> (Raw<'a>, &'static str) {
+        let alpha = (self.required_node_selector_term, "requiredNodeSelectorTerm");
+        Self::either((self.required_node_selector, "requiredNodeSelector"), alpha)
+    }
+
+    fn preferred_field(&self) -> (Raw<'a>, &'static str) {
+        let alpha = (self.preferred_node_selector_terms, "preferredNodeSelectorTerms");
+        Self::either((self.preferred_node_selector, "preferredNodeSelector"), alpha)
+    }
+
+    /// The required term, the preferred terms and the tolerations.
+    pub fn terms<R, P, T>(&self) -> Result<Terms<R, P, T>, Error>
+    where
+        R: Deserialize<'a>,
+        P: Deserialize<'a>,
+        T: Deserialize<'a>,
+    {
+        let ((required, required_path), (preferred, preferred_path)) = (self.required_field(), self.preferred_field());
+        Ok((required.read(required_path)?, preferred.read(preferred_path)?, self.tolerations.read("tolerations")?))
+    }
+
+    fn check(&self, target: WorkloadKind) -> Result<(), Error> {
+        if self.name.is_empty() {
+            return Err(Error::at("name", "this field is required"));
+        }
+        if let Some(cap) = &self.max_replicas {
+            cap.of(0, Round::Up).map_err(|fault| fault.under("maxReplicas"))?;
+            if target.is_stateful() && cap.percent().is_some() {
+                return Err(Error::at("maxReplicas", "must be a number, since a StatefulSet's pods go by ordinal"));
+            }
+        }
+        let (required, preferred, tolerations) = self.terms::<NodeTerm, PreferredTerm, Toleration>()?;
+        required.iter().try_for_each(|term| term.check(true)).map_err(|fault| fault.under(self.required_field().1))?;
+        check_each(&preferred, self.preferred_field().1, PreferredTerm::check)?;
+        check_each(&tolerations, "tolerations", Toleration::check)
+    }
+}
+
+/// The annotation that says where a pod was placed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Placement {
+    pub name: String,
+    pub subset: String,
+    /// What the place was reserved under, if not the pod's name.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+}
+
+impl Placement {
+    pub const ANNOTATION: &'static str = "apps.kruise.io/matched-workloadspread";
+
+    pub fn of(pod: &Pod<'_>) -> Option<Self> {
+        json::read::<Self>(pod.annotation(Self::ANNOTATION)?).ok().filter(|placement| !placement.subset.is_empty())
+    }
+}
+
+/// A WorkloadSpread that pods can be placed by.
+#[derive(Debug, Clone)]
+pub struct Spread<'a> {
+    pub object: &'a Object<'a>,
+    pub scope: SpreadScope,
+    pub subsets: Vec<Subset<'a>>,
+    pub strategy: Strategy,
+    pub fill: Option<Fill>,
+}
+
+impl SpreadScope {
+    pub fn read(object: &Object<'_>) -> Result<Self, Error> {
+        object.spec.read("spec").map_err(|fault| object.locate(fault))
+    }
+
+    pub fn is_supported(&self, settings: &Settings) -> bool {
+        use WorkloadKind::{Job, ReplicaSet};
+        let (Reference { api_version, kind, .. }, target) = (&self.target_ref, self.target_ref.workload_kind());
+        target.is_listed()
+            || matches!(target, ReplicaSet | Job)
+            || settings.custom_workload(api_version, kind).is_some()
+    }
+}
+
+impl<'a> Spread<'a> {
+    pub fn read(object: &'a Object<'a>) -> Result<Self, Error> {
+        let spread = Self::unchecked(object).map_err(|fault| object.locate(fault))?;
+        spread.unusable().into_iter().next().map_or(Ok(spread), |fault| Err(object.locate(fault)))
+    }
+
+    pub(super) fn unchecked(object: &'a Object<'a>) -> Result<Self, Error> {
+        let Plan { subsets, schedule_strategy: strategy } = object.spec.read("spec")?;
+        Ok(Self { object, scope: object.spec.read("spec")?, fill: Fill::read(object, &subsets).0, subsets, strategy })
+    }
+
+    /// The faults that leave a placement undefined, with paths from the object's root.
+    pub(super) fn unusable(&self) -> Vec<Error> {
+        let mut faults = Vec::new();
+        faults.extend(self.scope.target_ref.fault().map(|fault| Error::at("spec.targetRef", fault)));
+        faults.extend(self.scope.target_filter.selector.check("spec.targetFilter.selector").err());
+        if self.subsets.is_empty() {
+            faults.push(Error::at("spec.subsets", "needs at least one subset"));
+        }
+        let mut names = rustc_hash::FxHashMap::default();
+        for (index, subset) in self.subsets.iter().enumerate() {
+            let is_repeated = names.insert(subset.name.clone(), index).is_some();
+            let repeated = is_repeated.then(|| Error::at("name", format!("{} is used twice", quoted(&subset.name))));
+            let found = subset.check(self.target_kind()).err().into_iter().chain(repeated);
+            faults.extend(found.map(|fault| fault.under(&subset_path(index))));
+        }
+        faults
+    }
+
+    pub fn target_kind(&self) -> WorkloadKind {
+        self.scope.target_ref.workload_kind()
+    }
+
+    /// Whether the target's controller looks at deletion costs.
+    pub fn steers_deletion(&self) -> bool {
+        matches!(self.target_kind(), WorkloadKind::Deployment | WorkloadKind::ReplicaSet | WorkloadKind::CloneSet)
+    }
+
+    pub fn subset_index(&self, name: &str) -> Option<usize> {
+        self.subsets.iter().position(|subset| subset.name == name)
+    }
+
+    /// How long a pod may stay unschedulable under the Adaptive strategy, in milliseconds.
+    pub fn patience(&self) -> Option<i64> {
+        let adaptive = self.strategy.adaptive.as_ref().filter(|_| self.strategy.r#type == "Adaptive")?;
+        adaptive.reschedule_critical_seconds.filter(|seconds| *seconds > 0).map(|seconds| i64::from(seconds) * SECOND)
+    }
+
+    pub fn stored_status(&self) -> Result<Option<SpreadStatus>, Error> {
+        self.object.status.read("status").map_err(|fault| self.object.locate(fault))
+    }
+
+    pub fn has_percentages(&self) -> bool {
+        self.subsets.iter().filter_map(|subset| subset.max_replicas.as_ref()).any(|cap| cap.percent().is_some())
+    }
+
+    pub fn minimum(&self, subset: usize) -> i64 {
+        self.fill.as_ref().and_then(|fill| fill.minimums.get(subset)).copied().unwrap_or(0)
+    }
+
+    /// Each subset's cap in pods. A percentage never falls below the subset's minimum, and in an even spread it is a
+    /// share and no cap. The target is asked for only if a cap depends on it.
+    pub fn caps(&self, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Vec<Option<i64>>> {
+        let is_even = self.fill.as_ref().is_some_and(|fill| fill.weights.is_some());
+        let mut replicas = 0;
+        if self.has_percentages()
+            && !is_even
+            && let Some(target) = cluster.owner(self.object.namespace(), &self.scope.target_ref)?
+        {
+            replicas = self.replicas_of(target, settings)?;
+        }
+        let cap = |(index, subset): (usize, &Subset<'_>)| {
+            let cap = subset.max_replicas.as_ref().filter(|cap| !is_even || cap.percent().unwrap_or(0) == 0)?;
+            Some(cap.of(replicas, Round::Up).ok()?.max(self.minimum(index)))
+        };
+        Ok(self.subsets.iter().enumerate().map(cap).collect())
+    }
+
+    /// How many of the target's pods the spread should expect.
+    pub fn replicas_of(&self, target: &Owner<'_>, settings: &Settings) -> Result<i64, Error> {
+        let custom = settings.custom_workload(&target.api_version, &target.kind);
+        let paths =
+            match (&self.scope.target_filter.replicas_path_list[..], custom.and_then(|c| c.replicas_path.as_ref())) {
+                ([], Some(path)) if !path.is_empty() => std::slice::from_ref(path),
+                ([], _) if target.workload_kind() == WorkloadKind::Job => {
+                    return Ok(number_at(target, "spec.parallelism")?.unwrap_or(1));
+                }
+                ([], _) => &["spec.replicas".to_owned()][..],
+                (paths, _) => paths,
+            };
+        let number = |path: &String| {
+            let found = if path == "spec.replicas" { target.scale()? } else { number_at(target, path)? };
+            let message = format!("{} reads its replicas here, and there are none", self.object.title());
+            found.ok_or_else(|| target.locate(Error::at(path, message)))
+        };
+        paths.iter().map(number).sum()
+    }
+}
+
+/// Whether where the spread puts a pod depends on its target's scale.
+pub fn follows_scale(object: &Object<'_>) -> bool {
+    Spread::unchecked(object).is_ok_and(|spread| spread.has_percentages() || spread.fill.is_some())
+}
+
+fn number_at(target: &Owner<'_>, path: &str) -> Result<Option<i64>, Error> {
+    let whole: Value = target.view()?;
+    let found =
+        path.split('.').try_fold(&whole, |value, key| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)));
+    let count = |value: &Value| value.as_i64().filter(|count| (0..=i32::MAX.into()).contains(count));
+    found
+        .map(|value| count(value).ok_or_else(|| target.locate(Error::at(path, "expected a number of pods"))))
+        .transpose()
+}
+
+pub(super) fn subset_path(index: usize) -> String {
+    format!("spec.subsets[{index}]")
+}
+
+/// The revision whose places the pod counts against.
+pub(super) fn revision_of<'p>(pod: &'p Pod<'_>, settings: &Settings) -> &'p str {
+    let is_versioned = match pod.metadata.controller().map(|controller| controller.workload_kind()) {
+        Some(WorkloadKind::ReplicaSet | WorkloadKind::Deployment) => true,
+        Some(WorkloadKind::CloneSet) => settings.clone_set_revisions,
+        _ => false,
+    };
+    let hash = || pod.label("pod-template-hash").or_else(|| pod.label("controller-revision-hash").map(short_hash));
+    is_versioned.then(hash).flatten().unwrap_or(ANY_REVISION)
+}
