@@ -4,6 +4,7 @@ mod budget_status;
 mod decision;
 mod deletion_rank;
 mod effect;
+pub mod fields;
 pub(crate) mod hash;
 mod int_or_percent;
 mod kind;

@@ -1,0 +1,18 @@
+//! The one list of the fields that the rules read, and what is derived from it.
+//!
+//! A rule that reads a new field adds it here. The webhook's caches, Kubewarden's masks, share links and snapshots
+//! then keep it.
+
+mod cluster;
+mod common;
+mod field;
+mod kinds;
+mod masks;
+mod pods;
+mod policies;
+pub mod readers;
+mod trim;
+mod workloads;
+
+pub use masks::masks;
+pub use trim::trim;

@@ -1,0 +1,33 @@
+//! The rules that read a field. Each is one bit, so `BUDGET | SPREAD` names two.
+
+pub type Readers = u16;
+
+/// A budget's admission of a pod's disruption.
+pub const BUDGET: Readers = 1;
+/// A budget, only while a SidecarSet updates the pod.
+pub const SIDECARS: Readers = 1 << 1;
+/// A spread's admission of a pod.
+pub const SPREAD: Readers = 1 << 2;
+/// A spread, only to find the subset of a pod that it did not place.
+pub const ADOPTION: Readers = 1 << 3;
+/// A spread, only to see whether a pod that it adopts has a subset's patch already.
+pub const PATCHES: Readers = 1 << 4;
+/// A spread, only of its target: it reads replicas at any path, and checks and compares whole templates.
+pub const TARGET: Readers = 1 << 5;
+/// Deletion protection.
+pub const PROTECTION: Readers = 1 << 6;
+/// `reconcile`, beyond what admission reads.
+pub const RECONCILE: Readers = 1 << 7;
+/// `order` and `rollout`.
+pub const ROLLOUT: Readers = 1 << 8;
+/// The scheduler's rules, in `fit`, `drain` and `simulate`.
+pub const SCHEDULING: Readers = 1 << 9;
+pub const DRAIN: Readers = 1 << 10;
+pub const LINT: Readers = 1 << 11;
+/// No rule, but the webhook itself, as it looks after its own objects and Kruise's.
+pub const WEBHOOK: Readers = 1 << 12;
+
+pub const ADMISSION: Readers = BUDGET | SPREAD | PROTECTION;
+/// The operations that only answer questions. No admission host runs them.
+pub const QUESTIONS: Readers = ROLLOUT | SCHEDULING | DRAIN | LINT;
+pub const ALL: Readers = Readers::MAX;

@@ -1,0 +1,95 @@
+//! Workloads of every kind, their revisions and their autoscalers.
+
+use super::common::{LABEL_SELECTOR, METADATA, REFERENCE, WORKLOAD_SELECTOR};
+use super::field::{Field, map, object, plain, presence};
+use super::pods::{TEMPLATE, WORKLOAD_TEMPLATE};
+use super::readers::{DRAIN, LINT, QUESTIONS, RECONCILE, ROLLOUT, SCHEDULING, TARGET};
+
+const PRIORITIES: Field = object(
+    "priorityStrategy",
+    &[
+        object("weightPriority", &[plain("weight"), object("matchSelector", LABEL_SELECTOR)]),
+        object("orderPriority", &[plain("orderedKey")]),
+    ],
+);
+
+const SCATTER: Field = object("scatterStrategy", &[plain("key"), plain("value")]);
+
+/// A CloneSet has these under `rollingUpdate` in v1beta1, and beside `type` in v1alpha1.
+const UPDATE_STRATEGY: &[Field] = &[
+    plain("type"),
+    plain("podUpdatePolicy"),
+    plain("partition"),
+    plain("maxUnavailable"),
+    plain("maxSurge"),
+    plain("paused"),
+    PRIORITIES,
+    SCATTER,
+    object(
+        "rollingUpdate",
+        &[
+            plain("podUpdatePolicy"),
+            plain("partition"),
+            plain("maxUnavailable"),
+            plain("maxSurge"),
+            plain("paused"),
+            PRIORITIES,
+            SCATTER,
+        ],
+    ),
+];
+
+const SCALE_STRATEGY: &[Field] = &[
+    plain("podsToDelete"),
+    plain("maxUnavailable"),
+    plain("disablePVCReuse"),
+    plain("enablePVCReuse"),
+    plain("excludePreparingDelete"),
+];
+
+const HOOK: &[Field] = &[map("labelsHandler"), plain("finalizersHandler"), plain("markPodNotReady")];
+
+const SPEC: &[Field] = &[
+    plain("replicas"),
+    WORKLOAD_SELECTOR,
+    object("template", WORKLOAD_TEMPLATE).whole_for(TARGET),
+    object(
+        "strategy",
+        &[plain("type"), object("rollingUpdate", &[plain("maxUnavailable"), plain("maxSurge")]).by(LINT)],
+    ),
+    object("updateStrategy", UPDATE_STRATEGY).by(ROLLOUT | LINT),
+    object("scaleStrategy", SCALE_STRATEGY).by(ROLLOUT),
+    object("lifecycle", &[object("preDelete", HOOK), object("inPlaceUpdate", HOOK), object("preNormal", HOOK)])
+        .by(ROLLOUT),
+    object("volumeClaimTemplates", &[object("metadata", &[plain("name")])]).by(TARGET | ROLLOUT | SCHEDULING),
+    plain("minReadySeconds").by(ROLLOUT | DRAIN),
+    plain("reserveOrdinals").by(RECONCILE | QUESTIONS),
+    plain("podManagementPolicy").by(DRAIN),
+    plain("parallelism").by(TARGET),
+    plain("backoffLimit").by(DRAIN),
+    plain("backoffLimitPerIndex").by(DRAIN),
+    plain("ttlSecondsAfterFinished").by(DRAIN),
+    presence("podFailurePolicy").by(DRAIN),
+];
+
+const STATUS: &[Field] = &[
+    WORKLOAD_SELECTOR,
+    plain("desiredNumberScheduled"),
+    plain("replicas").by(LINT),
+    plain("currentRevision").by(ROLLOUT),
+    plain("updateRevision").by(RECONCILE | ROLLOUT),
+    plain("failed").by(DRAIN),
+];
+
+/// One list serves every kind of workload, since a custom one may have any of these fields.
+pub(super) const WORKLOAD: &[Field] =
+    &[METADATA, object("spec", SPEC).whole_for(TARGET), object("status", STATUS).whole_for(TARGET)];
+
+/// Two revisions' templates are compared, to see whether a pod can be updated in place.
+pub(super) const REVISION: &[Field] =
+    &[METADATA, object("data", &[object("spec", &[object("template", TEMPLATE).whole_for(ROLLOUT)])]).by(QUESTIONS)];
+
+pub(super) const AUTOSCALER: &[Field] = &[
+    METADATA,
+    object("spec", &[object("scaleTargetRef", REFERENCE), plain("minReplicas"), plain("maxReplicas")]).by(LINT),
+];
