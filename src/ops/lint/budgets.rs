@@ -120,8 +120,8 @@ fn check_size(entry: &Entry<'_>, report: &mut Report) {
             scaler.name,
             counted(least, "pod")
         );
-        let fix =
-            format!("raise its minReplicas to {}, or {}", scaler.minimum() + enough - least, limit.remedy(least, None));
+        let edit = limit.relaxation(least).map_or(String::new(), |edit| format!(", or {edit}"));
+        let fix = format!("raise its minReplicas to {}{edit}", scaler.minimum() + enough - least);
         add(Code::AutoscalerMinimumBlocks, Severity::error_if(entry.is_certain()), message, fix);
     } else if blocks(total) {
         let message =

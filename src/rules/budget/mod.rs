@@ -8,6 +8,7 @@ mod groups;
 pub mod options;
 pub mod pdb;
 mod pod_counts;
+mod remedy;
 mod spec;
 mod state;
 mod turns;

@@ -71,24 +71,6 @@ impl Limit {
         matches!(self, Self::MinAvailable(IntOrPercent::Count(_)))
     }
 
-    /// The smallest changes that let one of `total` pods go. `workload` is what could be scaled up, with its scale.
-    pub fn remedy(&self, total: i64, workload: Option<(String, i64)>) -> String {
-        let edit = match self {
-            Self::MinAvailable(IntOrPercent::Count(_)) if total > 1 => format!("lower minAvailable to {}", total - 1),
-            Self::MinAvailable(_) => "replace minAvailable with maxUnavailable: 1".into(),
-            Self::MaxUnavailable(_) => "set maxUnavailable to 1".into(),
-        };
-        let enough = match self {
-            Self::MinAvailable(IntOrPercent::Count(least)) => Some(i64::from(*least) + 1),
-            // Of 100 pods, any percentage that ever spares one does.
-            _ => (total + 1..=100).find(|&more| self.desired(more) < more),
-        };
-        match workload.zip(enough) {
-            Some(((name, scale), enough)) => format!("scale {name} to {} replicas, or {edit}", scale + enough - total),
-            None => edit,
-        }
-    }
-
     /// The field's name and value.
     pub fn field(&self) -> (&'static str, &IntOrPercent) {
         match self {
