@@ -12,7 +12,7 @@ use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-const SLOTS: [Slot; 9] = [
+const SLOTS: [Slot; 12] = [
     Slot::Pods,
     Slot::Owners,
     Slot::Budgets,
@@ -22,6 +22,9 @@ const SLOTS: [Slot; 9] = [
     Slot::Revisions,
     Slot::Autoscalers,
     Slot::Objects,
+    Slot::Volumes,
+    Slot::Namespaces,
+    Slot::Webhooks,
 ];
 
 /// Which namespaces to read.
@@ -135,7 +138,7 @@ impl Bundle {
             || group.contains('.') && !group.ends_with(".k8s.io") && Owner::parse(text, Origin::default()).is_ok();
         let slot = known.unwrap_or_else(|| if may_own() { Slot::Owners } else { Slot::Objects });
         let is_global =
-            matches!(kind, "Node" | "Namespace" | "CustomResourceDefinition") || (known.is_none() && !uid.is_empty());
+            known.map_or(kind == "CustomResourceDefinition" || !uid.is_empty(), |slot| !slot.is_namespaced());
         let needs_namespace = namespace.is_empty() && !is_global;
         let namespace = if needs_namespace { scope.namespace.unwrap_or("default") } else { namespace };
         if scope.is_exclusive && !namespace.is_empty() && Some(namespace) != scope.namespace {
@@ -180,10 +183,15 @@ impl Bundle {
             .collect()
     }
 
+    /// Files without a webhook say nothing about a cluster's webhooks, so that slot stays absent.
+    fn present_slots(&self) -> impl Iterator<Item = Slot> {
+        SLOTS.into_iter().filter(|slot| *slot != Slot::Webhooks || self.slots.contains_key(slot))
+    }
+
     /// The files are taken to be all there is, so every list is present. Only `now` is left to the host.
     pub fn cluster(&self) -> Result<Cluster<'_>, Problem> {
         let mut cluster = Cluster::default();
-        for slot in SLOTS {
+        for slot in self.present_slots() {
             cluster.supply(slot, Supply::Each(&self.texts(slot))).map_err(|fault| {
                 self.explain(&fault).unwrap_or(Problem {
                     location: Location { file: String::new(), line: 0 },
@@ -191,13 +199,15 @@ impl Bundle {
                 })
             })?;
         }
+        cluster.mark_listed(&Need::list(Slot::Owners, None));
         absent_targets(&cluster).iter().for_each(|need| cluster.supply_not_found(need));
         Ok(cluster)
     }
 
     /// The context bundle as JSON. Paths into it can be given to [`Self::explain`].
     pub fn to_json(&self) -> Result<String, Problem> {
-        let slots = SLOTS.map(|slot| format!("\"{}\":[{}]", slot.name(), self.texts(slot).join(",")));
+        let as_field = |slot: Slot| format!("\"{}\":[{}]", slot.name(), self.texts(slot).join(","));
+        let slots: Vec<String> = self.present_slots().map(as_field).collect();
         Ok(format!("{{{},\"notFound\":{}}}", slots.join(","), json::write(&self.cluster()?.not_found())))
     }
 

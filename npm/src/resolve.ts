@@ -36,6 +36,7 @@ function supply(context: Context, need: Need, fetched: object | null): void {
   } else {
     const objects = (context[slot] ??= []);
     for (const object of name === undefined ? objectsOf(fetched, need) : [fetched as object]) objects.push(object);
+    if (slot === 'owners' && name === undefined) context.ownersListedIn?.push(namespace ?? '*');
   }
 }
 
@@ -50,6 +51,8 @@ export async function resolve<O extends Operation>(
     Array.isArray(value) ? [...value] : value,
   ]);
   const context = Object.fromEntries(slots) as Context;
+  // The caller's owners may be only some, so they are listed if a total depends on them.
+  context.ownersListedIn ??= [];
   const met = new Set<string>();
   for (;;) {
     const answer = call(operation, { ...input, context: { ...context, now: context.now ?? new Date().toISOString() } });

@@ -3,6 +3,7 @@
 use super::{Listing, Lookup, Need, Slot};
 use crate::model::{Node, Object, Origin, Owner, Pod, Reference, Sort, Time, group_of};
 use serde::{Deserialize, Deserializer, Serialize};
+use std::collections::BTreeSet;
 
 /// An object that was looked up and does not exist.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,6 +17,9 @@ pub struct NotFound {
     pub namespace: String,
 }
 
+/// Stands for every namespace in `ownersListedIn`.
+pub(super) const ALL_NAMESPACES: &str = "*";
+
 /// The context bundle. A slot that is absent was not fetched; a list that is present is complete.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", remote = "Self")]
@@ -25,7 +29,7 @@ pub struct Cluster<'a> {
     pub pod: Option<Pod<'a>>,
     pub node: Option<Node<'a>>,
     pub pods: Option<Listing<Pod<'a>>>,
-    /// Never complete: an owner that is neither here nor in `not_found` is asked for by name.
+    /// May be partial: an owner that is neither here nor in `not_found` is asked for by name.
     pub owners: Option<Listing<Owner<'a>>>,
     pub budgets: Option<Listing<Object<'a>>>,
     pub spreads: Option<Listing<Object<'a>>>,
@@ -43,6 +47,14 @@ pub struct Cluster<'a> {
     pub webhooks: Option<Listing<Object<'a>>>,
     /// Sorted by name.
     pub(super) not_found: Vec<NotFound>,
+    /// The namespaces whose Deployments, StatefulSets and CloneSets are all in `owners`. `None` if the caller does not
+    /// say, and then `owners` is taken to have them all.
+    pub(super) owners_listed_in: Option<Vec<String>>,
+    /// The needs that the host could not meet. An operation goes on without them only where that is safe.
+    pub(super) unmet: BTreeSet<Need>,
+    /// The owners that the host is not allowed to read.
+    #[serde(skip)]
+    pub(super) forbidden: BTreeSet<Need>,
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Cluster<'a> {
@@ -89,9 +101,33 @@ impl<'a> Cluster<'a> {
         listed(&self.pods, Slot::Pods, namespace)
     }
 
-    /// The workloads that may have no pod to name them.
+    /// The owners, once they include every Deployment, StatefulSet and CloneSet, even one that has no pod.
     pub fn workloads(&self, namespace: Option<&str>) -> Lookup<&[Owner<'a>]> {
-        listed(&self.owners, Slot::Owners, namespace)
+        let covers = |listed: &String| listed == ALL_NAMESPACES || Some(listed.as_str()) == namespace;
+        match &self.owners_listed_in {
+            None => listed(&self.owners, Slot::Owners, namespace),
+            Some(namespaces) if namespaces.iter().any(covers) => Ok(self.known_owners(namespace)),
+            Some(_) => Err(Need::list(Slot::Owners, namespace).into()),
+        }
+    }
+
+    /// The owners that are at hand, which may be only some.
+    pub fn known_owners(&self, namespace: Option<&str>) -> &[Owner<'a>] {
+        self.owners.as_ref().map_or(&[], |owners| owners.within(namespace))
+    }
+
+    /// Whether the host says which owners it listed, so that the list can be asked for at any time.
+    pub fn tracks_listed_owners(&self) -> bool {
+        self.owners_listed_in.is_some()
+    }
+
+    /// Whether the host has tried to meet the need, and failed.
+    pub fn is_unmet(&self, need: &Need) -> bool {
+        self.unmet.contains(need) || self.is_forbidden(need)
+    }
+
+    pub fn is_forbidden(&self, need: &Need) -> bool {
+        self.forbidden.contains(need)
     }
 
     pub fn budgets(&self, namespace: Option<&str>) -> Lookup<&[Object<'a>]> {

@@ -15,7 +15,7 @@ pub fn name_culprit(cluster: &Cluster<'_>, error: &Error) -> Option<String> {
     let found = [
         find(cluster.budgets(None), error),
         find(cluster.spreads(None), error),
-        find(cluster.workloads(None), error),
+        find(Ok(cluster.known_owners(None)), error),
         find(cluster.pods(None), error),
     ]
     .concat();

@@ -9,6 +9,7 @@ mod need;
 mod owner_chain;
 mod resolve;
 mod resources;
+mod slot;
 mod supply;
 
 pub use cluster::{Cluster, NotFound};
@@ -16,8 +17,9 @@ pub use culprit::name_culprit;
 pub use label_index::LabelIndex;
 pub use listing::Listing;
 pub use namespace_pods::{Member, NamespacePods};
-pub use need::{Lookup, LookupError, Need, Slot, all, both};
+pub use need::{Lookup, LookupError, Need, all, both};
 pub use owner_chain::{End, OwnerChain, distinct, highest_scale};
 pub use resolve::ResolveError;
 pub use resources::{RESOURCES, Resource};
+pub use slot::Slot;
 pub use supply::Supply;

@@ -1,75 +1,60 @@
 //! What an operation says when it cannot go on: what to fetch, or what is wrong.
 
+use super::{Resource, Slot};
 use crate::Error;
 use crate::model::{Reference, Sort, WorkloadKind};
 use serde::{Deserialize, Serialize};
 
-/// A part of the context bundle.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
-pub enum Slot {
-    Now,
-    Budgets,
-    Spreads,
-    Pod,
-    Node,
-    Owners,
-    Pods,
-    Nodes,
-    Claims,
-    Revisions,
-    CustomObjects,
-    Autoscalers,
-    Objects,
-    Volumes,
-    Namespaces,
-    Webhooks,
-}
-
-impl Slot {
-    /// Where the slot stands in an input.
-    pub const fn path(self) -> &'static str {
-        match self {
-            Self::Now => "context.now",
-            Self::Budgets => "context.budgets",
-            Self::Spreads => "context.spreads",
-            Self::Pod => "context.pod",
-            Self::Node => "context.node",
-            Self::Owners => "context.owners",
-            Self::Pods => "context.pods",
-            Self::Nodes => "context.nodes",
-            Self::Claims => "context.claims",
-            Self::Revisions => "context.revisions",
-            Self::CustomObjects => "context.customObjects",
-            Self::Autoscalers => "context.autoscalers",
-            Self::Objects => "context.objects",
-            Self::Volumes => "context.volumes",
-            Self::Namespaces => "context.namespaces",
-            Self::Webhooks => "context.webhooks",
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        self.path().strip_prefix("context.").unwrap_or_default()
-    }
-}
-
 /// Something to fetch before calling again. With a `name` it is one uncached GET; without, the whole slot.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "NeedJson", inline))]
+#[serde(rename_all = "camelCase", into = "NeedJson")]
 pub struct Need {
     pub slot: Slot,
     /// Absent for the whole cluster.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub api_version: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+}
+
+/// Something to fetch before calling again. With a `name` it is one uncached GET; without, a list of each of `kinds`.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Need"))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct NeedJson {
+    slot: Slot,
+    /// Absent for the whole cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    api_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    /// What to list. A kind with two versions stands twice, newest first; the first that is served is enough.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kinds: Option<Vec<ListedKind>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+struct ListedKind {
+    api_version: String,
+    kind: String,
+}
+
+impl From<Need> for NeedJson {
+    fn from(need: Need) -> Self {
+        let mut kinds = Vec::new();
+        for (api_versions, kind) in need.kinds().into_iter().filter(|_| need.name.is_none()) {
+            kinds.extend(api_versions.into_iter().map(|v| ListedKind { api_version: v.into(), kind: kind.into() }));
+        }
+        let Need { slot, namespace, api_version, kind, name } = need;
+        Self { slot, namespace, api_version, kind, name, kinds: Some(kinds).filter(|kinds| !kinds.is_empty()) }
+    }
 }
 
 impl Need {
@@ -83,6 +68,14 @@ impl Need {
 
     pub fn object(slot: Slot, namespace: &str, Reference { api_version, kind, name }: Reference) -> Self {
         Self { api_version: Some(api_version), kind: Some(kind), name: Some(name), ..Self::list(slot, Some(namespace)) }
+    }
+
+    /// The kinds that meet the need, each with the versions to try in turn.
+    pub fn kinds(&self) -> Vec<(Vec<&str>, &str)> {
+        match self.api_version.as_deref().zip(self.kind.as_deref()) {
+            Some((api_version, kind)) => vec![(vec![api_version], kind)],
+            None => Resource::listed_for(self.slot).map(|row| (row.api_versions.to_vec(), row.kind)).collect(),
+        }
     }
 
     pub fn is_named_owner(&self) -> bool {

@@ -14,6 +14,7 @@ pub struct Resource {
 
 const CORE: &[&str] = &["v1"];
 const APPS: &[&str] = &["apps/v1"];
+const ADMISSION: &[&str] = &["admissionregistration.k8s.io/v1"];
 const BATCH: &[&str] = &["batch/v1"];
 const KRUISE_APPS: &[&str] = &["apps.kruise.io/v1beta1", "apps.kruise.io/v1alpha1"];
 const KRUISE_POLICY: &[&str] = &["policy.kruise.io/v1beta1", "policy.kruise.io/v1alpha1"];
@@ -26,6 +27,11 @@ pub const RESOURCES: &[Resource] = &[
     row(Slot::Pods, CORE, "Pod", "pods"),
     row(Slot::Nodes, CORE, "Node", "nodes"),
     row(Slot::Claims, CORE, "PersistentVolumeClaim", "persistentvolumeclaims"),
+    row(Slot::Volumes, CORE, "PersistentVolume", "persistentvolumes"),
+    row(Slot::Volumes, &["storage.k8s.io/v1"], "StorageClass", "storageclasses"),
+    row(Slot::Namespaces, CORE, "Namespace", "namespaces"),
+    row(Slot::Webhooks, ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
+    row(Slot::Webhooks, ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"),
     row(Slot::Revisions, APPS, "ControllerRevision", "controllerrevisions"),
     row(Slot::Autoscalers, &["autoscaling/v2"], "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
     row(Slot::Budgets, KRUISE_POLICY, "PodUnavailableBudget", "podunavailablebudgets"),

@@ -1,5 +1,6 @@
 //! Filling a cluster piece by piece, for hosts that meet needs as they come and write no bundle.
 
+use super::cluster::ALL_NAMESPACES;
 use super::{Cluster, Need, NotFound, Slot};
 use crate::Error;
 use crate::json::{self, Alike, Inherit, Text};
@@ -62,7 +63,7 @@ impl<'a> Supply<'_, 'a> {
 }
 
 impl<'a> Cluster<'a> {
-    /// Adds objects to a slot, which is present from then on.
+    /// Adds objects to a slot, which is present from then on. Owners count as listed only after [`Self::mark_listed`].
     #[inline]
     pub fn supply(&mut self, slot: Slot, objects: Supply<'_, 'a>) -> Result<(), Error> {
         match slot {
@@ -70,7 +71,7 @@ impl<'a> Cluster<'a> {
             Slot::Pod => self.pod = objects.read(slot)?.pop(),
             Slot::Node => self.node = objects.read(slot)?.pop(),
             Slot::Pods => self.pods.get_or_insert_default().extend(objects.read(slot)?),
-            Slot::Owners => self.owners.get_or_insert_default().extend(objects.read(slot)?),
+            Slot::Owners => self.supply_owners(objects.read(slot)?),
             Slot::Nodes => self.nodes.get_or_insert_default().extend(objects.read(slot)?),
             _ => self.supply_objects(slot, objects.read(slot)?),
         }
@@ -100,8 +101,31 @@ impl<'a> Cluster<'a> {
         self.pods.get_or_insert_default().extend(pods);
     }
 
-    pub fn supply_owner(&mut self, owner: Owner<'a>) {
-        self.owners.get_or_insert_default().extend(vec![owner]);
+    /// Adds owners that are read already. That changes nothing about which owners count as listed.
+    pub fn supply_owners(&mut self, owners: Vec<Owner<'a>>) {
+        if self.owners.is_none() {
+            self.owners_listed_in.get_or_insert_default();
+        }
+        self.owners.get_or_insert_default().extend(owners);
+    }
+
+    /// Records that a need for a whole slot has been met, even if there were no objects.
+    pub fn mark_listed(&mut self, need: &Need) {
+        self.supply(need.slot, Supply::Each(&[])).ok();
+        if need.slot == Slot::Owners {
+            let namespace = need.namespace.as_deref().unwrap_or(ALL_NAMESPACES);
+            self.owners_listed_in.iter_mut().for_each(|listed| listed.push(namespace.into()));
+        }
+    }
+
+    /// Records that the need cannot be met. An operation that cannot do without it asks again.
+    pub fn mark_unmet(&mut self, need: &Need) {
+        self.unmet.insert(need.clone());
+    }
+
+    /// Like [`Self::mark_unmet`], for an owner that the host will never be allowed to read.
+    pub fn mark_forbidden(&mut self, need: &Need) {
+        self.forbidden.insert(need.clone());
     }
 
     /// Whether a list has brought the owner that `need` names.

@@ -33,6 +33,12 @@ impl Reference {
         WorkloadKind::of(&self.api_version, &self.kind)
     }
 
+    /// Whether this can be an instance of a CustomResourceDefinition, whose group always has a dot. A kind in
+    /// Kubernetes' own groups that is no workload, such as a misspelt `Deploymnet`, selects no pod.
+    pub fn is_custom(&self) -> bool {
+        self.workload_kind() == WorkloadKind::Custom && group_of(&self.api_version).contains('.')
+    }
+
     /// What keeps this from being a reference, if anything.
     pub fn fault(&self) -> Option<&'static str> {
         if self.api_version.is_empty() || self.kind.is_empty() || self.name.is_empty() {

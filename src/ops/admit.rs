@@ -1,6 +1,6 @@
 //! The `admit` operation: sends a request to the rules that it concerns, and joins their answers.
 
-use crate::context::{Cluster, Lookup, LookupError, NamespacePods, Need, Slot, both};
+use crate::context::{Cluster, Lookup, LookupError, NamespacePods, both};
 use crate::model::{
     Decision, Effect, GroupKind, Object, Operation, Pod, Reason, Request, Rule, Settings, Step, Verb, title,
 };
@@ -214,28 +214,16 @@ impl Admission<'_> {
         }
         let released =
             release.filter(|_| self.request.is_dry_run() == Ok(false)).map_or(Ok(None), |release| release(pod));
-        let (mut decision, released) = both(verdict, released).map_err(|error| self.with_workload_list(error, pod))?;
+        let judged = || both(verdict, released);
+        let (mut decision, released) = if self.settings.applies(Rule::Budget) && !is_exempt {
+            budget::listing_owners_with_pods(self.cluster, Some(pod.namespace()), judged)?
+        } else {
+            judged()?
+        };
         if let Some((effect, step)) = released {
             decision.effects.push(effect);
             decision.explanation.insert(decision.explanation.len().saturating_sub(1), step);
         }
         Ok(decision)
-    }
-
-    /// Once one owner is supplied the slot is present, and the list that a selector budget counts would never be
-    /// asked for. So that list comes first, and no owner is asked for before the budgets are known.
-    fn with_workload_list(&self, error: LookupError, pod: &Pod<'_>) -> LookupError {
-        let LookupError::Needs(mut needs) = error else { return error };
-        if self.cluster.owners.is_none()
-            && self.settings.applies(Rule::Budget)
-            && needs.iter().any(Need::is_named_owner)
-        {
-            if needs.iter().any(|need| need.slot == Slot::Budgets) {
-                needs.retain(|need| !need.is_named_owner());
-            } else if budget::has_selector_for(pod, self.cluster) {
-                needs.push(Need::list(Slot::Owners, Some(pod.namespace())));
-            }
-        }
-        LookupError::Needs(needs)
     }
 }

@@ -3,7 +3,7 @@
 use crate::context::{Cluster, Lookup, LookupError, NamespacePods, all, both};
 use crate::model::{BudgetStatus, Effect, Object, Rule, Settings, Sort, Status, Target, Time};
 use crate::rules::budget::pdb::{Pdb, PdbState};
-use crate::rules::budget::{Budget, BudgetCount, counts_by_selector, is_pdb};
+use crate::rules::budget::{Budget, BudgetCount, is_pdb, listing_owners_with_pods, needs_workload_list};
 use crate::rules::spread::{self, Spread, SpreadState};
 use serde::{Deserialize, Serialize};
 
@@ -63,9 +63,9 @@ pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<R
         [only] => Some(only),
         _ => None,
     };
-    let lacks_workloads = cluster.workloads(scope).err().filter(|_| budgets.iter().any(counts_by_selector));
+    let lacks_workloads = cluster.workloads(scope).err().filter(|_| budgets.iter().any(needs_workload_list));
     if let Some(lacking) = cluster.pods(scope).err().into_iter().chain(lacks_workloads).reduce(LookupError::and) {
-        return Err(lacking);
+        return listing_owners_with_pods(cluster, scope, || Err(lacking));
     }
 
     let mut result = Reconciliation::default();

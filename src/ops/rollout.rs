@@ -2,7 +2,7 @@
 
 use crate::context::{Cluster, Lookup};
 use crate::model::{Origin, Owner};
-use crate::rules::budget::counts_by_selector;
+use crate::rules::budget::{listing_owners_with_pods, needs_workload_list};
 use crate::rules::rollout::{Revisions, Rollout, next_step};
 use serde::Deserialize;
 
@@ -26,10 +26,12 @@ pub struct RolloutInput<'a> {
 pub fn rollout(input: RolloutInput<'_>) -> Lookup<Rollout> {
     let RolloutInput { clone_set, current_revision, update_revision, play, mut context } = input;
     let clone_set = Owner { origin: Origin::at("cloneSet"), ..clone_set };
-    // A budget finds its target among the owners. One with a selector must first be given their whole list.
-    let budgets = context.budgets(Some(clone_set.namespace())).unwrap_or_default();
-    if context.owners.is_some() || !budgets.iter().any(counts_by_selector) {
-        context.supply_owner(clone_set.clone());
+    // A budget finds its target among the owners. While they may yet have to be listed, the slot stays as it came.
+    let namespace = Some(clone_set.namespace());
+    let may_list = context.budgets(namespace).map_or(true, |budgets| budgets.iter().any(needs_workload_list));
+    if context.owners.is_some() || context.tracks_listed_owners() || !may_list {
+        context.supply_owners(vec![clone_set.clone()]);
     }
-    next_step(&clone_set, &Revisions { current_revision, update_revision }, play, &context)
+    let revisions = Revisions { current_revision, update_revision };
+    listing_owners_with_pods(&context, namespace, || next_step(&clone_set, &revisions, play, &context))
 }

@@ -5,7 +5,7 @@ use super::print::{BAD, FAINT, NOTABLE, Page, STRONG};
 use super::sarif::{self, Located};
 use super::session::{Session, Source};
 use anyhow::Result;
-use podballast_core::context::{RESOURCES, Slot};
+use podballast_core::context::{Need, RESOURCES, Slot};
 use podballast_core::model::{counted, title};
 use podballast_core::ops::lint::{self, Severity};
 use serde_json::json;
@@ -13,11 +13,12 @@ use serde_json::json;
 pub fn run(session: &mut Session<'_>) -> Result<bool> {
     let settings = &session.settings.clone();
     if let Source::Live(live) = session.source {
-        let read = RESOURCES.iter().filter(|resource| {
-            resource.slot != Slot::Revisions && (resource.slot != Slot::Nodes || session.namespace.is_none())
+        let read = RESOURCES.iter().filter(|resource| match resource.slot {
+            Slot::Revisions | Slot::Volumes | Slot::Webhooks => false,
+            slot => slot.is_namespaced() || session.namespace.is_none(),
         });
         let read = read.filter_map(|resource| Some((resource.slot, *resource.api_versions.first()?, resource.kind)));
-        let global = [("v1", "Namespace"), ("apiextensions.k8s.io/v1", "CustomResourceDefinition")];
+        let global = [("apiextensions.k8s.io/v1", "CustomResourceDefinition")];
         let labelled = [("v1", "Service"), ("networking.k8s.io/v1", "Ingress")]
             .into_iter()
             .chain(global.into_iter().filter(|_| session.namespace.is_none()));
@@ -26,6 +27,7 @@ pub fn run(session: &mut Session<'_>) -> Result<bool> {
         {
             live.list_kind(&mut session.cluster, slot, api_version, kind, session.namespace.as_deref())?;
         }
+        session.cluster.mark_listed(&Need::list(Slot::Owners, None));
         session.resolve(lint::custom_owners)?;
     }
     let report = session.resolve(|cluster| lint::lint_cluster(cluster, settings))?;

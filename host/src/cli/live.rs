@@ -1,6 +1,6 @@
 //! Meets needs from a cluster, with GET requests alone.
 
-use super::print::Progress;
+use super::print::{self, Progress};
 use crate::client::Connection;
 use crate::client::{self, Api, Endpoint};
 use anyhow::{Context, Result};
@@ -63,6 +63,25 @@ impl Live {
         Ok(())
     }
 
+    /// Lists every kind of a slot. If the user may not list a slot that only refines a plan, it is marked as unmet.
+    fn list_slot<'a>(&'a self, cluster: &mut Cluster<'a>, need: &Need, scope: Option<&str>) -> Result<()> {
+        let listed = Resource::listed_for(need.slot).try_for_each(|resource| {
+            let api_version = resource.api_versions.first().copied().unwrap_or_default();
+            self.list_kind(cluster, need.slot, api_version, resource.kind, need.namespace.as_deref().or(scope))
+        });
+        let is_optional = matches!(need.slot, Slot::Volumes | Slot::Namespaces | Slot::Webhooks);
+        match listed {
+            Err(error) if is_optional && error.downcast_ref().is_some_and(client::Failure::is_forbidden) => {
+                print::complain("warning", print::NOTABLE, &format!("going on without {need}: {error}"));
+                cluster.mark_unmet(need);
+                // Half of the webhooks could pass for a cluster in which nothing enforces a budget.
+                cluster.webhooks.take_if(|_| need.slot == Slot::Webhooks);
+            }
+            listed => listed.map(|()| cluster.mark_listed(need))?,
+        }
+        Ok(())
+    }
+
     /// `scope` narrows the needs that name no namespace.
     pub fn meet<'a>(&'a self, cluster: &mut Cluster<'a>, needs: &[Need], scope: Option<&str>) -> Result<()> {
         let mut named = BTreeMap::<_, Vec<&Need>>::new();
@@ -70,18 +89,7 @@ impl Live {
             match (need.api_version.as_deref().zip(need.kind.as_deref()), &need.name) {
                 (Some(kind), Some(_)) => named.entry((need.slot, kind)).or_default().push(need),
                 (Some((api_version, kind)), None) => self.list_kind(cluster, need.slot, api_version, kind, None)?,
-                (None, _) => {
-                    for resource in Resource::listed_for(need.slot) {
-                        let api_version = resource.api_versions.first().copied().unwrap_or_default();
-                        self.list_kind(
-                            cluster,
-                            need.slot,
-                            api_version,
-                            resource.kind,
-                            need.namespace.as_deref().or(scope),
-                        )?;
-                    }
-                }
+                (None, _) => self.list_slot(cluster, need, scope)?,
             }
         }
         for ((slot, (api_version, kind)), needs) in named {

@@ -69,6 +69,18 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Fills `webhooks`, which no operation asks for, and the namespaces that their selectors match.
+    pub fn load_webhooks(&mut self) -> Result<()> {
+        match self.source {
+            Source::Live(live) => live.meet(
+                &mut self.cluster,
+                &[Slot::Webhooks, Slot::Namespaces].map(|slot| Need::list(slot, None)),
+                None,
+            ),
+            Source::Files(_) => Ok(()),
+        }
+    }
+
     /// Prints a result in the format that `-o` chose.
     pub fn show<T: Serialize>(&self, result: &T, as_table: impl FnOnce(&T) -> print::Page) -> Result<()> {
         match self.format {
@@ -80,11 +92,8 @@ impl<'a> Session<'a> {
     /// The CloneSet that `NAME` or `NAMESPACE/NAME` stands for.
     pub fn clone_set(&mut self, text: &str) -> Result<Owner<'a>> {
         let (namespace, name) = self.qualify("CloneSet", text, |cluster: &Cluster<'_>, name| {
-            let sets = cluster
-                .workloads(None)
-                .unwrap_or_default()
-                .iter()
-                .filter(|owner| owner.workload_kind() == WorkloadKind::CloneSet);
+            let sets =
+                cluster.known_owners(None).iter().filter(|owner| owner.workload_kind() == WorkloadKind::CloneSet);
             sets.filter(|set| set.name() == name).map(|set| set.namespace().into()).collect()
         })?;
         self.resolve(|cluster| cluster.workloads(Some(&namespace)).map(drop))?;

@@ -4,7 +4,7 @@ use futures::AsyncBufRead;
 use http::Method;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use podballast_core::context::{Resource, Slot};
+use podballast_core::context::Resource;
 use podballast_core::json::{self, Alike, Raw};
 use podballast_core::model::patch::entry;
 use serde::Deserialize;
@@ -81,7 +81,7 @@ impl From<&Resource> for Endpoint {
         Self {
             api_versions,
             plural: resource.plural.into(),
-            is_namespaced: resource.slot != Slot::Nodes,
+            is_namespaced: resource.slot.is_namespaced(),
             has_scale: false,
         }
     }

@@ -82,7 +82,10 @@ impl<'a> View<'a> {
             let supplied = self.entries(need).and_then(|entries| {
                 match (need.slot, &need.name, &entries[..]) {
                     (_, Some(_), []) => self.cluster.supply_not_found(need),
-                    (Slot::Owners, ..) => owners.get_or_insert_default().extend(entries.into_iter().map(Entry::text)),
+                    (Slot::Owners, name, _) => {
+                        name.is_none().then(|| self.cluster.mark_listed(need));
+                        owners.get_or_insert_default().extend(entries.into_iter().map(Entry::text));
+                    }
                     (Slot::Pods, ..) => self.supply_pods(need, &entries)?,
                     (slot, ..) => self.supply(slot, entries)?,
                 }

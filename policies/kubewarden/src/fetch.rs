@@ -57,9 +57,13 @@ impl Fetcher<'_> {
         }
         let fields = if slot == Slot::Pods { self.pod_fields.usual } else { mask(slot) };
         for resource in Resource::listed_for(slot) {
+            if self.listed.contains(&resource) {
+                continue;
+            }
             self.list(slot, resource.api_versions, resource.kind, namespace, fields)?;
             self.listed.push(resource);
         }
+        self.cluster.mark_listed(first);
         if matches!(slot, Slot::Budgets | Slot::Spreads) {
             self.cluster.supply_objects(slot, std::mem::take(&mut self.inline));
         }
@@ -137,7 +141,7 @@ impl Fetcher<'_> {
     /// A namespace with few Deployments has few ReplicaSets.
     fn has_few_workloads(&mut self, need: &Need) -> Result<bool, Failure> {
         self.list_owners(Resource::of("apps/v1", "Deployment"), need)?;
-        Ok(self.cluster.workloads(None).unwrap_or_default().len() <= Need::MOST_GETS)
+        Ok(self.cluster.known_owners(None).len() <= Need::MOST_GETS)
     }
 
     fn get(&mut self, need: &Need, versions: &[&str], kind: &str) -> Result<(), Failure> {

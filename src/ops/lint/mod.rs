@@ -66,8 +66,8 @@ pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report
         spreads::check(cluster.spreads(Some(namespace))?, &workloads, settings, &mut report);
     }
     owners.iter().for_each(|owner| labels::check(owner, &mut report));
-    let others = [&cluster.objects, &cluster.claims, &cluster.autoscalers, &cluster.budgets, &cluster.spreads];
-    others
+    let Cluster { objects, claims, autoscalers, budgets, spreads, volumes, namespaces, webhooks, .. } = cluster;
+    [objects, claims, autoscalers, budgets, spreads, volumes, namespaces, webhooks]
         .into_iter()
         .flatten()
         .flat_map(|listing| listing.all())

@@ -1,7 +1,7 @@
 //! One disruption before all the budgets that cover its pod: all must allow, and all are charged or none.
 
 use super::{
-    Budget, BudgetCount, BudgetState, Disruption, Options, Scope, UnreadyPods, Verdict, is_pdb, pdb, turns,
+    Budget, BudgetCount, BudgetState, Disruption, Options, Refusal, UnreadyPods, Verdict, judge_all, pdb, turns,
     unavailability,
 };
 use crate::Error;
@@ -36,13 +36,6 @@ fn excuse(disruption: &Disruption<'_>) -> Option<(Reason, String)> {
         _ => return None,
     };
     Some((Reason::CannotWait, format!("{cause} cannot wait for a budget")))
-}
-
-/// Whether a budget selects the pod by label. Counting that one live takes the list of workloads.
-pub fn has_selector_for(pod: &Pod<'_>, cluster: &Cluster<'_>) -> bool {
-    let budgets = cluster.budgets(Some(pod.namespace())).unwrap_or_default().iter();
-    let mut selectors = budgets.filter(|budget| !is_pdb(budget)).filter_map(|b| Scope::read(b).ok()?.selector);
-    selectors.any(|selector| selector.matches(&pod.metadata.labels))
 }
 
 pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
@@ -81,17 +74,19 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
     let states = states.map_err(|error| cluster.now().err().into_iter().fold(error, LookupError::and))?;
     let states: Vec<BudgetState<'_>> = states.into_iter().flatten().collect();
     steps.extend(states.iter().map(BudgetState::explain));
-    let verdicts: Vec<Verdict> = states.iter().map(|state| state.judge(disruption)).collect();
-    let judged = || states.iter().zip(verdicts.iter().copied());
-
-    if let Some((state, verdict)) = judged().find(|(_, verdict)| verdict.refuses()) {
-        let (reason, why) = match recreating(disruption, state, cluster)? {
-            Some(why) => (Reason::OwnerScalingDown, why),
-            None => state.describe(verdict, disruption),
-        };
-        return Ok(conclude(disruption, steps, reason, &why));
-    }
-    let charged: Vec<&BudgetState<'_>> = judged().filter(|(_, v)| v.charges()).map(|(state, _)| state).collect();
+    let approval = match judge_all(&states, 0..states.len(), disruption) {
+        Ok(approval) => approval,
+        Err(Refusal { index, verdict }) => {
+            let state = states.get(index).ok_or_else(|| Error::new("a budget that refused is missing"))?;
+            let (reason, why) = match recreating(disruption, state, cluster)? {
+                Some(why) => (Reason::OwnerScalingDown, why),
+                None => state.describe(verdict, disruption),
+            };
+            return Ok(conclude(disruption, steps, reason, &why));
+        }
+    };
+    let judged = || states.iter().zip(approval.verdicts.iter().map(|(_, verdict)| *verdict));
+    let charged: Vec<&BudgetState<'_>> = approval.charged().filter_map(|index| states.get(index)).collect();
     let obstacle = match (charged.is_empty(), settings.read_only) {
         (true, _) => None,
         (_, true) => turns::wait(disruption, &charged, namespace_pods.as_ref().map_err(Clone::clone)?, &mut steps)?,
@@ -125,7 +120,7 @@ fn states<'p, 'a: 'p>(
         Err(lacking) => lacking.clone(),
     };
     let (namespace, options) = (budget.object.namespace(), &budget.options);
-    let workloads = if budget.scope.selector.is_some() { cluster.workloads(Some(namespace)) } else { Ok(&[][..]) };
+    let workloads = if budget.scope.needs_workload_list() { cluster.workloads(Some(namespace)) } else { Ok(&[][..]) };
     let nodes = options.topology_key.as_ref().map(|_| cluster.nodes()).transpose();
     // A status has no room for groups, zones or unready pods.
     let is_enough = !(options.is_grouped() || options.topology_key.is_some() || disruption.removes_unready_pod());

@@ -2,6 +2,7 @@
 
 mod admit;
 mod availability;
+mod charge;
 mod count;
 mod disruption;
 mod groups;
@@ -14,10 +15,12 @@ mod state;
 mod turns;
 mod validate;
 mod wording;
+mod workload_list;
 mod zones;
 
-pub use admit::{admit, has_selector_for, waived};
+pub use admit::{admit, waived};
 pub use availability::{Unavailable, is_unready, is_updating_in_place, outdated_sidecars, unavailability};
+pub use charge::{Approval, BudgetStates, Refusal, judge_all};
 pub use count::{BudgetCount, counted_with};
 pub use disruption::{Disruption, classify_update};
 pub use groups::Group;
@@ -26,4 +29,5 @@ pub use pod_counts::PodCounts;
 pub use spec::{Budget, Limit, Scope, Terms, counts_by_selector, is_pdb};
 pub use state::{BudgetState, Verdict};
 pub use validate::{conflict, faults, judge_write};
+pub use workload_list::{listing_owners_with_pods, needs_workload_list};
 pub use zones::Zones;

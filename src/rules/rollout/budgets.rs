@@ -2,7 +2,7 @@
 
 use crate::context::{Lookup, NamespacePods};
 use crate::model::{Operation, Pod, Step, Time};
-use crate::rules::budget::{Budget, BudgetCount, BudgetState, Disruption, unavailability, waived};
+use crate::rules::budget::{Budget, BudgetCount, BudgetState, Disruption, Refusal, judge_all, unavailability, waived};
 
 pub(super) struct UpdateBudgets<'p, 'a> {
     namespace_pods: &'p NamespacePods<'a>,
@@ -44,17 +44,16 @@ impl<'p, 'a: 'p> UpdateBudgets<'p, 'a> {
             return Ok(None);
         }
         let covering = self.covering(pod)?;
-        let mut states = covering.iter().filter_map(|index| self.states.get(*index));
-        if let Some(state) = states.find(|state| state.judge(&update).refuses()) {
-            let (_, message) = state.describe(state.judge(&update), &update);
-            return Ok(Some(Step { step: "budget", message, ..state.explain() }));
-        }
-        for index in covering {
-            if let Some(state) = self.states.get_mut(index).filter(|state| state.judge(&update).charges()) {
-                state.charge(&update, Time::default());
+        match judge_all(&self.states, covering, &update) {
+            Ok(approval) => {
+                approval.charge_all(&mut self.states, &update, Time::default());
+                Ok(None)
             }
+            Err(Refusal { index, verdict }) => Ok(self.states.get(index).map(|state| {
+                let (_, message) = state.describe(verdict, &update);
+                Step { step: "budget", message, ..state.explain() }
+            })),
         }
-        Ok(None)
     }
 
     /// For a played rollout: the pod has come (1) or gone (-1).
