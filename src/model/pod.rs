@@ -9,12 +9,27 @@ use std::sync::Arc;
 pub type Pod<'a> = Object<'a, PodSpec<'a>, PodStatus<'a>>;
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", remote = "Self")]
 pub struct PodSpec<'a> {
     #[serde(borrow)]
     pub node_name: Text<'a>,
     /// Containers and their statuses are left as text, since few pods need them read.
     pub containers: Raw<'a>,
+    /// Any pod's anti-affinity may keep another pod away, so the scheduler looks at this for all of them.
+    pub affinity: Raw<'a>,
+    /// The whole spec, which the scheduler reads again for the pods that it needs.
+    #[serde(skip)]
+    pub text: Raw<'a>,
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for PodSpec<'a> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Fields<'a>(#[serde(borrow, with = "PodSpec")] PodSpec<'a>);
+        let crate::json::Spanned(Fields(spec), text) = Deserialize::deserialize(deserializer)?;
+        Ok(Self { text: Raw(text), ..spec })
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

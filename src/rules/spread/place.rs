@@ -68,7 +68,7 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
 }
 
 /// The first spread, by name, that targets one of the pod's owners and selects it.
-fn spread_for<'a>(pod: &Pod<'_>, cluster: &'a Cluster<'a>, settings: &Settings) -> Lookup<Option<Spread<'a>>> {
+pub(super) fn spread_for<'a>(pod: &Pod<'_>, cluster: &'a Cluster<'a>, settings: &Settings) -> Lookup<Option<Spread<'a>>> {
     if pod.metadata.controller().is_none() || !pod.is_active() {
         return Ok(None);
     }
