@@ -40,6 +40,8 @@ export const scale = throwing('scale');
 export const order = throwing('order');
 /** A CloneSet's next step, or with `play` all of them. */
 export const rollout = throwing('rollout');
+/** The nodes that kube-scheduler would accept for a pod. */
+export const fit = throwing('fit');
 /** Whether a drain will finish. */
 export const drain = throwing('drain');
 /** What is not as protected as it looks. */

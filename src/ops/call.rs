@@ -48,11 +48,12 @@ pub fn call(operation: &[u8], input: &[u8]) -> String {
         b"scale" => run(text, crate::ops::scale::scale),
         b"order" => run(text, crate::ops::order::order),
         b"rollout" => run(text, crate::ops::rollout::rollout),
+        b"fit" => run(text, crate::ops::fit::fit),
         b"drain" => run(text, crate::ops::drain::drain),
         b"lint" => run(text, crate::ops::lint::lint),
         b"simulate" => run(text, crate::ops::simulate::simulate),
         other => {
-            let known = "admit, reconcile, scale, order, rollout, drain, lint and simulate";
+            let known = "admit, reconcile, scale, order, rollout, fit, drain, lint and simulate";
             refusal(Error::new(format!(
                 "{} is not an operation; they are {known}",
                 quoted(&String::from_utf8_lossy(other))

@@ -3,6 +3,7 @@
 pub mod admit;
 pub mod call;
 pub mod drain;
+pub mod fit;
 pub mod lint;
 pub mod order;
 pub mod reconcile;

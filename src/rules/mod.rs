@@ -3,4 +3,6 @@
 pub mod budget;
 pub mod protection;
 pub mod rollout;
+pub mod scheduling;
 pub mod spread;
+pub mod webhooks;

@@ -26,6 +26,11 @@ pub struct Args {
 pub enum Command {
     /// Plan a drain: its waves, or what stops it. With no node, group all nodes into batches
     Drain(drain::Args),
+    /// List the nodes that the scheduler would accept for a pod, and what refuses the others
+    Fit {
+        /// NAME, or NAMESPACE/NAME
+        pod: String,
+    },
     /// Find budgets, spreads and protection labels that do not do what they seem to
     Lint,
     /// Say whether a pod could be evicted or deleted now, and why
@@ -65,7 +70,7 @@ pub enum Command {
     Crds,
     /// Answer one call of the JSON contract, from standard input
     Call {
-        /// admit, reconcile, scale, order, rollout, drain, lint or simulate
+        /// admit, reconcile, scale, order, rollout, fit, drain, lint or simulate
         operation: String,
     },
     /// Print a script that completes these commands in your shell

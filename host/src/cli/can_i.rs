@@ -14,16 +14,16 @@ pub enum Removal {
     Delete,
 }
 
+/// The namespace and name that `NAME` or `NAMESPACE/NAME` stands for.
+pub fn qualify_pod(session: &Session<'_>, pod: &str) -> Result<(String, String)> {
+    session.qualify("pod", pod, |cluster, name| {
+        let named = cluster.pods(None).unwrap_or_default().iter().filter(|pod| pod.name() == name);
+        named.map(|pod| pod.namespace().into()).collect()
+    })
+}
+
 pub fn run(session: &mut Session<'_>, verb: Removal, pod: &str) -> Result<bool> {
-    let (namespace, name) = session.qualify("pod", pod, |cluster, name| {
-        cluster
-            .pods(None)
-            .unwrap_or_default()
-            .iter()
-            .filter(|pod| pod.name() == name)
-            .map(|pod| pod.namespace().into())
-            .collect()
-    })?;
+    let (namespace, name) = qualify_pod(session, pod)?;
     // With the pods at hand, no stored status is trusted.
     session.resolve(|cluster| cluster.pods(Some(&namespace)).map(drop))?;
     let found = session.cluster.pods.as_ref().and_then(|pods| pods.named(&namespace, &name).first());

@@ -7,6 +7,7 @@ mod can_i;
 mod decision;
 mod drain;
 mod files;
+mod fit;
 mod flags;
 mod lint;
 mod live;

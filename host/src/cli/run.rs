@@ -3,7 +3,7 @@
 use super::args::{Args, Command};
 use super::flags::{Flags, Format};
 use super::session::{Session, Source};
-use super::{admit, call, can_i, drain, lint, order, print, rollout, status};
+use super::{admit, call, can_i, drain, fit, lint, order, print, rollout, status};
 use crate::serve;
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
@@ -39,6 +39,7 @@ fn run(Args { command, flags }: &Args) -> Result<bool> {
     ensure!(flags.output != Format::Sarif || matches!(command, Command::Lint), "only lint writes SARIF");
     match command {
         Command::Drain(args) => in_session(flags, All, |session| drain::run(session, args)),
+        Command::Fit { pod } => in_session(flags, All, |session| fit::run(session, flags.namespace.as_deref(), pod)),
         Command::Lint => in_session(flags, Chosen, lint::run),
         Command::CanI { verb, pod } => in_session(flags, Chosen, |session| can_i::run(session, *verb, pod)),
         Command::Status => in_session(flags, Chosen, status::run),

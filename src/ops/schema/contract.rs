@@ -97,6 +97,7 @@ pub fn contract() -> Value {
         "scale": crate::ops::scale::ScaleInput<'_> => crate::ops::scale::Scale,
         "order": crate::ops::order::OrderInput<'_> => crate::rules::rollout::Order,
         "rollout": crate::ops::rollout::RolloutInput<'_> => crate::rules::rollout::Rollout,
+        "fit": crate::ops::fit::FitInput<'_> => crate::ops::fit::Fit,
         "drain": crate::ops::drain::DrainInput<'_> => crate::ops::drain::DrainPlan,
         "lint": crate::ops::lint::LintInput<'_> => crate::ops::lint::Report,
         "simulate": crate::ops::simulate::SimulateInput<'_> => crate::ops::simulate::Simulation,

@@ -3,13 +3,14 @@
 use super::world::{World, rewrite};
 use crate::Error;
 use crate::context::{Cluster, Lookup, Slot, Supply};
-use crate::model::patch::entry;
-use crate::model::{Owner, Pod, Sort, WorkloadKind, counted};
+use crate::model::patch::{append, entry};
+use crate::model::{Object, Owner, Pod, Sort, WorkloadKind, counted};
 use crate::rules::rollout::{
     self, How, INSTANCE_ID, LIFECYCLE_STATE, Purpose, REVISION_HASH, Revisions, SPECIFIED_DELETE,
 };
 use rustc_hash::FxHashMap;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 /// Each creation and deletion is admitted against all the pods, so one action makes only so many.
 const MOST_CHANGES: i64 = 1000;
@@ -19,6 +20,21 @@ fn is_controlled_by(metadata: &crate::model::Metadata<'_>, owner: &Owner<'_>) ->
         && metadata
             .controller()
             .is_some_and(|controller| controller.name == owner.metadata.name && controller.kind == owner.kind)
+}
+
+/// The template with the volumes that a StatefulSet gives the pod of this name.
+fn with_claims(set: &Owner<'_>, template: &Value, pod: &str) -> Result<Value, Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Spec<'a> {
+        #[serde(borrow)]
+        volume_claim_templates: Vec<Object<'a>>,
+    }
+    let volume = |claim: &Object<'_>| json!({"name": claim.name(), "persistentVolumeClaim": {"claimName": format!("{}-{pod}", claim.name())}});
+    let volumes: Vec<Value> = set.spec_view::<Spec<'_>>()?.volume_claim_templates.iter().map(volume).collect();
+    let mut template = template.clone();
+    append(&mut template, &["spec", "volumes"], &volumes);
+    Ok(template)
 }
 
 impl<'a> World<'a> {
@@ -126,7 +142,7 @@ impl<'a> World<'a> {
             return missing
                 .into_iter()
                 .take(lacking.max(0) as usize)
-                .try_for_each(|name| self.create(owner, &template, Some(name)));
+                .try_for_each(|name| self.create(owner, &with_claims(owner, &template, &name)?, Some(name)));
         }
         (0..lacking).try_for_each(|_| self.create(owner, &template, None))?;
         let mut own = Cluster::default();

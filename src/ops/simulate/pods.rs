@@ -3,7 +3,8 @@
 use super::world::World;
 use crate::context::Lookup;
 use crate::model::patch::{apply, entry};
-use crate::model::{Origin, Owner, Phase, Pod, Scheduling};
+use crate::model::{Origin, Owner, Phase, Pod, Sort};
+use crate::rules::scheduling::{Arena, Scheduler};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -107,19 +108,32 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    /// Puts the pod on the node with the fewest of its siblings, and then the fewest pods.
-    fn schedule(&mut self, pod: &Pod<'a>) -> Lookup<Option<String>> {
-        let own = Scheduling::of(pod)?;
+    /// Of the nodes that accept the pod, the one with the fewest of its siblings, and then the fewest pods.
+    fn best_node(&self, pod: &Pod<'a>) -> Lookup<Option<String>> {
         let mut load = FxHashMap::<&str, (usize, usize)>::default();
         for other in self.cluster.pods(None)? {
             let (siblings, all) = load.entry(&other.spec.node_name).or_default();
             (*siblings, *all) =
                 (*siblings + usize::from(other.metadata.controller() == pod.metadata.controller()), *all + 1);
         }
-        let nodes = self.cluster.nodes()?.all();
-        let best = nodes.iter().filter(|node| own.accepts(node)).min_by_key(|node| load.get(node.name()).copied());
+        let arena = Arena::new();
+        let mut scheduler = Scheduler::new(&self.cluster, &arena)?;
+        // No controller here provisions volumes, so a pod whose claim is missing would never run.
+        scheduler.assume_claims_exist();
+        let template = scheduler.template(pod)?;
+        let mut nodes: Vec<_> = scheduler.nodes().map(|node| (load.get(scheduler.node_name(node)), node)).collect();
+        nodes.arrange();
+        for (_, node) in nodes {
+            if scheduler.refusal(template, node)?.is_none() {
+                return Ok(Some(scheduler.node_name(node).into()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn schedule(&mut self, pod: &Pod<'a>) -> Lookup<Option<String>> {
         // Manifests come without nodes, and their pods must still be able to run.
-        let node = if nodes.is_empty() { Some("unknown".to_owned()) } else { best.map(|node| node.name().into()) };
+        let node = if self.cluster.nodes()?.all().is_empty() { Some("unknown".into()) } else { self.best_node(pod)? };
         let mut scheduled = self.condition("PodScheduled", node.is_some());
         if node.is_none() {
             *entry(&mut scheduled, &["reason"]) = "Unschedulable".into();

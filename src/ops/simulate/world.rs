@@ -185,6 +185,9 @@ impl<'a> World<'a> {
             ("revisions", texts(&cluster.revisions)),
             ("autoscalers", texts(&cluster.autoscalers)),
             ("objects", texts(&cluster.objects)),
+            ("volumes", texts(&cluster.volumes)),
+            ("namespaces", texts(&cluster.namespaces)),
+            ("webhooks", texts(&cluster.webhooks)),
         ] {
             let raw = |text: &str| {
                 RawValue::from_string(text.into())

@@ -10,6 +10,7 @@ mod place;
 mod release;
 mod spec;
 mod state;
+mod successor;
 mod validate;
 
 pub use costs::pod_effects;
@@ -18,4 +19,5 @@ pub use place::place;
 pub use release::release;
 pub use spec::{Placement, Plan, Spread, SpreadScope, follows_scale};
 pub use state::SpreadState;
+pub use successor::Successors;
 pub use validate::{faults, judge_write};

@@ -1,0 +1,151 @@
+//! Which admission webhooks see a pod's eviction or deletion, and whether one of them enforces PodUnavailableBudgets.
+
+use super::scheduling::namespace_matches;
+use crate::Error;
+use crate::context::Cluster;
+use crate::model::{LabelSelector, Object, Pod, StringMap};
+use serde::Deserialize;
+
+/// A webhook that has one of these in its name, or in its configuration's, is taken to enforce the budgets.
+const ENFORCERS: [&str; 3] = ["podballast", "kruise", "kubewarden"];
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Webhook {
+    /// The kind and name of its configuration.
+    #[serde(skip)]
+    pub configuration: String,
+    pub name: String,
+    rules: Vec<WebhookRule>,
+    namespace_selector: LabelSelector,
+    object_selector: LabelSelector,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WebhookRule {
+    api_groups: Vec<String>,
+    operations: Vec<String>,
+    resources: Vec<String>,
+    scope: String,
+}
+
+impl WebhookRule {
+    fn covers(&self, operation: &str, subresource: &str) -> bool {
+        let is = |pattern: &str, value: &str| pattern == "*" || pattern == value;
+        let names_pods = |pattern: &String| {
+            let (resource, own_subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
+            is(resource, "pods") && is(own_subresource, subresource)
+        };
+        self.scope != "Cluster"
+            && self.api_groups.iter().any(|group| is(group, ""))
+            && self.operations.iter().any(|own| is(own, operation))
+            && self.resources.iter().any(names_pods)
+    }
+}
+
+impl Webhook {
+    /// Whether it is podballast's, Kruise's or a Kubewarden policy's.
+    pub fn enforces_budgets(&self) -> bool {
+        ENFORCERS.iter().any(|name| self.name.contains(name) || self.configuration.contains(name))
+    }
+}
+
+/// Every webhook of the context. Match conditions, and selectors on namespaces that are not at hand, are taken to hold.
+pub struct Webhooks<'a> {
+    cluster: &'a Cluster<'a>,
+    all: Vec<Webhook>,
+}
+
+impl<'a> Webhooks<'a> {
+    /// `None` if the context has no `webhooks`.
+    pub fn of(cluster: &'a Cluster<'a>) -> Result<Option<Self>, Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Configuration {
+            webhooks: Vec<Webhook>,
+        }
+        let Some(configurations) = &cluster.webhooks else { return Ok(None) };
+        let mut all = Vec::new();
+        for object in configurations.all() {
+            let own = Object::view::<Configuration>(object)?.webhooks.into_iter();
+            all.extend(own.map(|webhook| Webhook { configuration: object.title(), ..webhook }));
+        }
+        Ok(Some(Self { cluster, all }))
+    }
+
+    fn reaches(&self, webhook: &Webhook, namespace: &str, labels: &StringMap<'_>) -> bool {
+        webhook.object_selector.matches(labels)
+            && namespace_matches(&webhook.namespace_selector, namespace, self.cluster.namespaces.as_ref())
+                != Some(false)
+    }
+
+    /// An object selector is matched against the Eviction, which has no labels, and never against the pod.
+    pub fn seeing_evictions(&self, namespace: &str) -> impl Iterator<Item = &Webhook> {
+        let sees = |webhook: &&Webhook| webhook.rules.iter().any(|rule| rule.covers("CREATE", "eviction"));
+        self.all.iter().filter(sees).filter(move |webhook| self.reaches(webhook, namespace, &StringMap::default()))
+    }
+
+    /// Says so if no PodUnavailableBudget of the namespace has any effect on evictions.
+    pub fn unenforced(&self, namespace: &str) -> Option<String> {
+        (!self.seeing_evictions(namespace).any(Webhook::enforces_budgets)).then(|| gap("evictions", namespace))
+    }
+
+    /// Says so if no PodUnavailableBudget has any effect on the pod's deletion.
+    pub fn unenforced_on_deletion(&self, pod: &Pod<'_>) -> Option<String> {
+        let is_enforced = self.all.iter().any(|webhook| {
+            webhook.enforces_budgets()
+                && webhook.rules.iter().any(|rule| rule.covers("DELETE", ""))
+                && self.reaches(webhook, pod.namespace(), &pod.metadata.labels)
+        });
+        (!is_enforced).then(|| gap("deletions", pod.namespace()))
+    }
+}
+
+fn gap(requests: &str, namespace: &str) -> String {
+    format!(
+        "nothing enforces the PodUnavailableBudgets of namespace {namespace}: \
+         no webhook of podballast, Kruise or Kubewarden sees its pods' {requests}"
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn is_enforced(name: &str, mut webhook: Value) -> bool {
+        let rule = json!({"apiGroups": [""], "operations": ["CREATE"], "resources": [webhook["resource"]]});
+        (webhook["name"], webhook["rules"]) = (name.into(), json!([rule]));
+        let context = json!({
+            "webhooks": [{"kind": "ValidatingWebhookConfiguration", "metadata": {"name": "checks"}, "webhooks": [webhook]}],
+            "namespaces": [{"metadata": {"name": "shop", "labels": {"team": "red"}}}],
+        });
+        let text = context.to_string();
+        let cluster: Cluster<'_> = crate::json::read(&text).unwrap();
+        Webhooks::of(&cluster).unwrap().unwrap().unenforced("shop").is_none()
+    }
+
+    #[test]
+    fn only_the_three_hosts_enforce() {
+        let webhook = json!({"resource": "pods/eviction"});
+        assert!(is_enforced("disruption.podballast.dev", webhook.clone()));
+        assert!(is_enforced("clusterwide-budget.kubewarden.admission", webhook.clone()));
+        assert!(!is_enforced("validation.gatekeeper.sh", webhook));
+    }
+
+    #[test]
+    fn a_rule_must_name_the_subresource() {
+        for (resource, sees) in [("pods", false), ("*", false), ("pods/*", true), ("*/*", true), ("*/eviction", true)] {
+            assert_eq!(is_enforced("podballast", json!({"resource": resource})), sees, "{resource}");
+        }
+    }
+
+    #[test]
+    fn selectors_keep_a_webhook_away() {
+        let with = |field: &str, labels: Value| json!({"resource": "pods/eviction", field: {"matchLabels": labels}});
+        assert!(is_enforced("podballast", with("namespaceSelector", json!({"team": "red"}))));
+        assert!(!is_enforced("podballast", with("namespaceSelector", json!({"team": "blue"}))));
+        assert!(!is_enforced("podballast", with("objectSelector", json!({"app": "web"}))));
+    }
+}
