@@ -43,7 +43,7 @@ const HOOK: &[Field] = &[
     plain("name"),
     object("namespaceSelector", LABEL_SELECTOR),
     object("objectSelector", LABEL_SELECTOR),
-    object("rules", &[plain("apiGroups"), plain("operations"), plain("resources")]),
+    object("rules", &[plain("apiGroups"), plain("operations"), plain("resources"), plain("scope")]),
 ];
 
 pub(super) const WEBHOOKS: &[Field] = &[METADATA, object("webhooks", HOOK).by(QUESTIONS).whole_for(WEBHOOK)];

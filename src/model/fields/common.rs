@@ -1,7 +1,7 @@
 //! The parts that many kinds share: metadata, selectors and node terms.
 
 use super::field::{Field, Shape, field, map, object, plain, presence};
-use super::readers::{ALL, DRAIN, QUESTIONS, ROLLOUT, WEBHOOK};
+use super::readers::{ALL, DRAIN, QUESTIONS, ROLLOUT, SCHEDULING, WEBHOOK};
 
 const UPDATE_STATE: &[Field] = &[
     object("lastContainerStatuses", &[object("*", &[plain("imageID")])]),
@@ -37,6 +37,7 @@ pub(super) const ANNOTATIONS: Field = object(
         plain("karpenter.sh/do-not-disrupt").by(DRAIN),
         plain("karpenter.sh/do-not-evict").by(DRAIN),
         plain("cluster-autoscaler.kubernetes.io/*").by(DRAIN),
+        plain("volume.kubernetes.io/selected-node").by(SCHEDULING),
         plain("kruise.io/*").by(WEBHOOK),
         plain("apps.kruise.io/*").by(WEBHOOK),
         plain("pub.kruise.io/*").by(WEBHOOK),

@@ -77,6 +77,10 @@ const VOLUME: &[Field] = &[
     presence("hostPath"),
     object("persistentVolumeClaim", &[plain("claimName")]),
     presence("ephemeral"),
+    presence("awsElasticBlockStore"),
+    presence("gcePersistentDisk"),
+    presence("iscsi"),
+    presence("rbd"),
 ];
 
 const POD_SPEC: &[Field] = &[
@@ -120,9 +124,19 @@ const POD_STATUS: &[Field] = &[
             plain("imageID").by(BUDGET),
             plain("containerID").by(BUDGET),
             plain("restartCount").by(RECONCILE | ROLLOUT),
+            RESOURCES,
+            map("allocatedResources").by(SCHEDULING),
         ],
     ),
-    object("initContainerStatuses", &[plain("name"), plain("restartCount")]).by(RECONCILE | ROLLOUT),
+    object(
+        "initContainerStatuses",
+        &[
+            plain("name").by(RECONCILE | QUESTIONS),
+            plain("restartCount").by(RECONCILE | ROLLOUT),
+            RESOURCES,
+            map("allocatedResources").by(SCHEDULING),
+        ],
+    ),
 ];
 
 pub(super) const POD: &[Field] = &[METADATA, object("spec", POD_SPEC).whole_for(PATCHES), object("status", POD_STATUS)];
