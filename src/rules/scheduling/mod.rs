@@ -12,6 +12,8 @@ mod spares;
 mod spec;
 mod table;
 mod template;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod volumes;
 
