@@ -2,12 +2,12 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { find } from './objects.js';
+import { constraints, find, node } from './objects.js';
 
 const [PODS_PER_NODE, PODS_PER_WORKLOAD] = [30, 30];
 
 /** Every workload has a budget of each kind, and pods all over the cluster. */
-function writeSnapshot(file: string, nodes: number, namespaces: number): void {
+export function writeSnapshot(file: string, nodes: number, namespaces: number): void {
   const output = openSync(file, 'w');
   let separator = '{"apiVersion":"v1","kind":"List","items":[';
   const put = (text: string): void => {
@@ -21,10 +21,11 @@ function writeSnapshot(file: string, nodes: number, namespaces: number): void {
     delete object.metadata.managedFields;
     return JSON.stringify(object);
   };
-  const node = model('Node', 'node-0');
-  for (let index = 0; index < nodes; index++) put(node.replaceAll('node-0', `node-${index}`));
+  for (let index = 0; index < nodes; index++) put(JSON.stringify(node(index)));
   const { name } = find('Pod', 'web').metadata;
-  const pod = model('Pod', 'web', { nodeName: 'NODE' }).replace(name, 'web-POD');
+  const pods = [0, 1, 2, 3, 4, 5].map((workload) =>
+    model('Pod', 'web', { nodeName: 'NODE', ...constraints(workload, 'web') }).replace(name, 'web-POD'),
+  );
   const others = [
     model('Deployment', 'web', { replicas: PODS_PER_WORKLOAD }),
     model('ReplicaSet', 'web', { replicas: PODS_PER_WORKLOAD }),
@@ -35,12 +36,13 @@ function writeSnapshot(file: string, nodes: number, namespaces: number): void {
     const renamed = (text: string): string =>
       text.replaceAll('"web', `"web${workload}`).replaceAll('"shop"', `"shop-${workload % namespaces}"`);
     others.map(renamed).forEach(put);
-    const own = renamed(pod);
+    const own = renamed(pods[workload % pods.length] ?? '');
     for (let index = 0; index < PODS_PER_WORKLOAD; index++) {
       put(
         own
           .replace('POD"', `${index}"`)
-          .replace('NODE', `node-${((workload * PODS_PER_WORKLOAD + index) * 7919) % nodes}`),
+          .replaceAll(/kube-api-access-\w+/g, `kube-api-access-${index}`)
+          .replace('NODE', `worker-${((workload * PODS_PER_WORKLOAD + index) * 7919) % nodes}`),
       );
     }
   }
@@ -48,21 +50,22 @@ function writeSnapshot(file: string, nodes: number, namespaces: number): void {
   closeSync(output);
 }
 
+/** The time is that of the CPU, which other work on the machine changes less than it does the clock's. */
 function measure(command: string[]): { seconds: number; megabytes: number } {
-  const { status, stderr } = spawnSync('time', ['-f', '%e %M', ...command], {
+  const { status, stderr } = spawnSync('time', ['-f', '%U %S %M', ...command], {
     encoding: 'utf8',
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   if (status !== 0) throw new Error(`${command.join(' ')}: ${stderr}`);
-  const [seconds = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
-  return { seconds, megabytes: kilobytes * 0.001024 };
+  const [user = NaN, system = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
+  return { seconds: Number((user + system).toFixed(2)), megabytes: kilobytes * 0.001024 };
 }
 
 export function benchDrain(): void {
   const folder = mkdtempSync(`${tmpdir()}/podballast-`);
   const file = `${folder}/snapshot.json`;
   console.log(
-    '| Snapshot | MB | `jq length`, s | One node, s | Every node, s | Memory, of the file |\n|---|--:|--:|--:|--:|--:|',
+    '| Snapshot | MB | `jq length`, s | One node, s | Every node, s | jq, of one | jq, of every | Memory, of the file |\n|---|--:|--:|--:|--:|--:|--:|--:|',
   );
   try {
     for (const [title, nodes, namespaces] of [
@@ -74,11 +77,13 @@ export function benchDrain(): void {
       const megabytes = statSync(file).size / 1e6;
       const [jq, one, every] = [
         measure(['jq', 'length', file]),
-        measure(['dist/podballast', 'drain', 'node-2', '-f', file]),
+        measure(['dist/podballast', 'drain', 'worker-2', '-f', file]),
         measure(['dist/podballast', 'drain', '-f', file]),
       ];
       const memory = (Math.max(one.megabytes, every.megabytes) / megabytes).toFixed(2);
-      console.log(`| ${[title, megabytes.toFixed(0), jq.seconds, one.seconds, every.seconds, memory].join(' | ')} |`);
+      const ratios = [one, every].map(({ seconds }) => (jq.seconds / seconds).toFixed(1));
+      const cells = [title, megabytes.toFixed(0), jq.seconds, one.seconds, every.seconds, ...ratios, memory];
+      console.log(`| ${cells.join(' | ')} |`);
     }
   } finally {
     rmSync(folder, { recursive: true });

@@ -1,5 +1,6 @@
-// usage: ./build.sh bench [module] [drain] [webhook] [hosts] [playground]    Prints the tables of docs/speed.md.
+// usage: ./build.sh bench [module] [drain] [fit] [webhook] [hosts] [playground]    Prints the tables of docs/speed.md.
 import { benchDrain } from './drain.js';
+import { benchFit } from './fit.js';
 import { benchHosts } from './hosts.js';
 import { benchModule } from './module.js';
 import { benchPlayground } from './playground.js';
@@ -8,6 +9,7 @@ import { benchWebhook } from './webhook.js';
 const benchmarks = {
   module: benchModule,
   drain: benchDrain,
+  fit: benchFit,
   webhook: benchWebhook,
   hosts: benchHosts,
   playground: benchPlayground,

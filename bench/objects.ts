@@ -50,6 +50,29 @@ export function dump(count: number): string {
   });
 }
 
+export const ZONE = 'topology.kubernetes.io/zone';
+
+/** A node with 16 CPUs, in one of three zones. */
+export function node(index: number): Json {
+  const [name, capacity] = [`worker-${index}`, { cpu: '16', memory: '64Gi', pods: '110' }];
+  const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', [ZONE]: `zone-${'abc'[index % 3]}` };
+  const status = { ...find('Node', 'node-0').status, capacity, allocatable: capacity };
+  return { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec: {}, status };
+}
+
+/** What ties the pods of the nth workload to nodes. One in six keeps its pods apart, and one in six spreads them. */
+export function constraints(workload: number, app: string): Json {
+  const labelSelector = { matchLabels: { app } };
+  const apart = { labelSelector, topologyKey: 'kubernetes.io/hostname' };
+  const even = { labelSelector, topologyKey: ZONE, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' };
+  return {
+    nodeSelector: { 'kubernetes.io/os': 'linux' },
+    affinity:
+      workload % 6 === 0 ? { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } } : undefined,
+    topologySpreadConstraints: workload % 6 === 3 ? [even] : undefined,
+  };
+}
+
 export function median(times: number[]): number {
   return times.toSorted((a, b) => a - b)[times.length >> 1] ?? NaN;
 }

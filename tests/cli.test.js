@@ -113,3 +113,20 @@ test('the demo shows a refusal, with its reasons', () => {
   const { stdout } = spawnSync('node_modules/.bin/tsx', ['examples/hosts/demo.ts'], { cwd: root, encoding: 'utf8' });
   assert.match(stdout, /ALLOWED[^]*REFUSED 429[^]*reserved for removal/);
 });
+
+test('fit exits 1 for a pod with no node, and 2 for a pod or nodes that are not there', () => {
+  const file = ['-f', 'examples/no-room.yaml'];
+  const statuses = ['search-1', 'shop/search-0', 'search-2'].map((pod) => cli(['fit', pod, ...file]).status);
+  assert.deepEqual(statuses, [0, 1, 2]);
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'alone' } });
+  const { status, stderr } = cli(['fit', 'alone', '-f', '-'], { input });
+  assert.equal(status, 2);
+  assert.match(stderr, /nodes/);
+});
+
+test('fit counts the pods of every namespace, whichever -n names', () => {
+  const spec = { nodeName: 'node-2', containers: [{ name: 'app', resources: { requests: { cpu: '6' } } }] };
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace: 'other', name: 'big' }, spec });
+  const args = ['fit', 'search-1', '-n', 'shop', '-o', 'json', '-f', 'examples/no-room.yaml', '-f', '-'];
+  assert.deepEqual(cli(args, { input }).json.refused, { NodeUnschedulable: 1, NodeResourcesFit: 2 });
+});

@@ -3,11 +3,11 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { readManifests, simulate } from 'podballast';
 import { root } from './support/module.js';
-import { NOW } from './support/objects.js';
+import * as k from './support/objects.js';
 
 /** Returns a function that takes one action, and keeps the context for the next. */
 function open(file) {
-  let context = { ...readManifests(readFileSync(`${root}examples/${file}`)).context, now: NOW };
+  let context = { ...readManifests(readFileSync(`${root}examples/${file}`)).context, now: k.NOW };
   return (type, more) => {
     const result = simulate({ action: { type, namespace: 'shop', ...more }, context });
     context = result.context;
@@ -80,4 +80,33 @@ test('an action on something that is not there says so', () => {
     name: 'InputError',
     path: 'action.name',
   });
+});
+
+/** Where the replacement of `web-0` goes once its node, `node-0`, is drained. */
+function nodeAfterDrain(owner, slots) {
+  const { context } = simulate({
+    action: { type: 'drain', name: 'node-0' },
+    context: k.context({ owners: [owner], pods: k.podsOf(owner), ...slots }),
+  });
+  return context.pods[0].spec.nodeName;
+}
+
+test('a replacement goes only where there is room for it', () => {
+  const owner = k.workload('ReplicaSet', 'web', 1);
+  owner.spec.template.spec.containers[0].resources = { limits: { cpu: '2' } };
+  const nodes = (...cpus) =>
+    cpus.map((cpu, i) => ({ ...k.node(`node-${i}`), status: { allocatable: { cpu, pods: 9 } } }));
+  assert.equal(nodeAfterDrain(owner, { nodes: nodes(2, 1, 2) }), 'node-2');
+  assert.equal(nodeAfterDrain(owner, { nodes: nodes(2, 1, 1) }), undefined);
+});
+
+test("a StatefulSet's pod follows its volume", () => {
+  const owner = k.workload('StatefulSet', 'web', 1, {
+    spec: { volumeClaimTemplates: [{ metadata: { name: 'data' } }] },
+  });
+  const nodes = ['a', 'b', 'a'].map((zone, i) => k.node(`node-${i}`, {}, { 'topology.kubernetes.io/zone': zone }));
+  const claims = [{ metadata: { namespace: 'shop', name: 'data-web-0' }, spec: { volumeName: 'disk' } }];
+  const volumes = [{ metadata: { name: 'disk', labels: { 'topology.kubernetes.io/zone': 'a' } } }];
+  assert.equal(nodeAfterDrain(owner, { nodes, claims, volumes }), 'node-2');
+  assert.equal(nodeAfterDrain(owner, { nodes, claims: [] }), 'node-1');
 });

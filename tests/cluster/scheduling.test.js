@@ -29,7 +29,14 @@ const DRAINS = {
   'full-nodes': { nodes: 2, replicas: 4, spec: oneCpu, finishes: false, rule: 'NodeResourcesFit' },
   'full-nodes-and-an-empty-one': { nodes: 2, later: 1, replicas: 4, spec: oneCpu, finishes: true },
   'one-per-node': { nodes: 3, replicas: 3, spec: onePerNode, finishes: true, rule: 'InterPodAffinity' },
-  'one-per-node-twice': { nodes: 3, drained: 2, replicas: 3, spec: onePerNode, finishes: false, rule: 'InterPodAffinity' },
+  'one-per-node-twice': {
+    nodes: 3,
+    drained: 2,
+    replicas: 3,
+    spec: onePerNode,
+    finishes: false,
+    rule: 'InterPodAffinity',
+  },
   'one-per-node-with-room': { nodes: 3, later: 2, drained: 2, replicas: 3, spec: onePerNode, finishes: true },
   'even-over-nodes': { nodes: 2, replicas: 4, spec: even(), finishes: false, rule: 'PodTopologySpread' },
   'even-over-untainted-nodes': { nodes: 2, replicas: 4, spec: even('Honor'), finishes: true },
@@ -44,7 +51,9 @@ const podballast = async (...args) => {
   return JSON.parse(stdout);
 };
 const has = (type, reason) => (object) =>
-  object.status?.conditions?.some((one) => one.type === type && (reason ? one.reason === reason : one.status === 'True'));
+  object.status?.conditions?.some(
+    (one) => one.type === type && (reason ? one.reason === reason : one.status === 'True'),
+  );
 
 function volumeAndClaim(namespace, ordinal, key, value) {
   const [name, claim] = [`${namespace}-${ordinal}`, `data-web-${ordinal}`];
@@ -52,7 +61,11 @@ function volumeAndClaim(namespace, ordinal, key, value) {
   const required = { nodeSelectorTerms: [{ matchExpressions: [{ key, operator: 'In', values: [value] }] }] };
   const volume = { capacity: { storage: '1Gi' }, local: { path: '/mnt/disk' }, nodeAffinity: { required } };
   return [
-    { kind: 'PersistentVolume', metadata: { name }, spec: { ...shared, ...volume, claimRef: { namespace, name: claim } } },
+    {
+      kind: 'PersistentVolume',
+      metadata: { name },
+      spec: { ...shared, ...volume, claimRef: { namespace, name: claim } },
+    },
     {
       kind: 'PersistentVolumeClaim',
       metadata: { namespace, name: claim },
@@ -79,7 +92,10 @@ describe('on a real control plane', { ...withKubernetes, concurrency: 16 }, () =
   }
 
   async function define(group, kind) {
-    const [plural, schema] = [`${kind.toLowerCase()}s`, { type: 'object', 'x-kubernetes-preserve-unknown-fields': true }];
+    const [plural, schema] = [
+      `${kind.toLowerCase()}s`,
+      { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
+    ];
     const versions = [{ name: 'v1alpha1', served: true, storage: true, schema: { openAPIV3Schema: schema } }];
     await cluster.apply({
       apiVersion: 'apiextensions.k8s.io/v1',
@@ -106,7 +122,9 @@ describe('on a real control plane', { ...withKubernetes, concurrency: 16 }, () =
     await until('the pods', async () => (await cluster.pods(namespace)).every(has('Ready')));
   }
 
-  for (const [pool, { nodes, later = 0, drained = 1, replicas, spec, tiedTo, finishes, rule }] of Object.entries(DRAINS)) {
+  for (const [pool, { nodes, later = 0, drained = 1, replicas, spec, tiedTo, finishes, rule }] of Object.entries(
+    DRAINS,
+  )) {
     test(`${pool}: the plan says what happens`, async () => {
       await cluster.namespace(pool);
       for (const index of k.range(nodes)) {
@@ -148,7 +166,10 @@ describe('on a real control plane', { ...withKubernetes, concurrency: 16 }, () =
     const plan = await podballast('drain', `${namespace}-0`);
     const { status, stderr } = await cluster.kubectl(['drain', `${namespace}-0`, '--timeout=60s']);
     assert.deepEqual([status, await cluster.pods(namespace)], [0, []], stderr);
-    assert.deepEqual([plan.outcome, plan.flags, plan.waves.flat().map(({ name }) => name)], ['Finishes', [], ['web-0']]);
+    assert.deepEqual(
+      [plan.outcome, plan.flags, plan.waves.flat().map(({ name }) => name)],
+      ['Finishes', [], ['web-0']],
+    );
   });
 
   test('a PodDisruptionBudget cannot count a kind that has replicas but no /scale', async () => {
