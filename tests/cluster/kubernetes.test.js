@@ -238,7 +238,8 @@ describe('on a real control plane', withKubernetes, () => {
 
     const [{ status }] = (await podballast('status', '-n', 'large', '--context', 'test')).budgets;
     assert.deepEqual([status.totalReplicas, status.currentAvailable, status.unavailableAllowed], [530, 520, 0]);
-    assert.equal((await podballast('can-i', 'delete', 'large/web-519')).code, 429);
+    const { allowed, warnings } = await podballast('can-i', 'delete', 'large/web-519');
+    assert.deepEqual([allowed, warnings.length], [true, 1], 'no webhook enforces the budget here');
     assert.ok((await podballast('lint', '-A')).findings.length > 0);
     assert.deepEqual(
       (await podballast('lint', '-n', 'large')).findings.filter(({ severity }) => severity === 'error'),

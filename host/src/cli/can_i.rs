@@ -1,11 +1,15 @@
 //! `podballast can-i`.
 
 use super::decision;
-use super::session::Session;
+use super::session::{Session, Source};
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
+use podballast_core::context::Slot;
 use podballast_core::json;
+use podballast_core::model::{Decision, Pod};
 use podballast_core::ops::admit::Admission;
+use podballast_core::rules::budget::is_pdb;
+use podballast_core::rules::webhooks::Webhooks;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -27,14 +31,44 @@ pub fn run(session: &mut Session<'_>, verb: Removal, pod: &str) -> Result<bool> 
     // With the pods at hand, no stored status is trusted.
     session.resolve(|cluster| cluster.pods(Some(&namespace)).map(drop))?;
     let found = session.cluster.pods.as_ref().and_then(|pods| pods.named(&namespace, &name).first());
-    let pod: Value = found.ok_or_else(|| anyhow!("there is no pod {namespace}/{name}"))?.view()?;
+    let pod = found.cloned().ok_or_else(|| anyhow!("there is no pod {namespace}/{name}"))?;
     let (operation, sub_resource) = if verb == Removal::Evict { ("CREATE", "eviction") } else { ("DELETE", "") };
     let request = json!({
         "kind": {"kind": "Pod"}, "operation": operation, "subResource": sub_resource,
-        "namespace": namespace, "name": name, "oldObject": pod, "dryRun": true,
+        "namespace": namespace, "name": name, "oldObject": pod.view::<Value>()?, "dryRun": true,
     });
     let (request, settings) = (request.to_string(), &session.settings.clone());
     let request = json::read(&request)?;
-    let decision = session.resolve(|cluster| Admission { request: &request, cluster, settings }.by_api_server())?;
+    let decide = |session: &mut Session<'_>| {
+        session.resolve(|cluster| Admission { request: &request, cluster, settings }.by_api_server())
+    };
+    let mut decision = decide(session)?;
+    if let Some(warning) = unenforced(session, &decision, verb, &pod)? {
+        let budgets = session.cluster.budgets.take().unwrap_or_default();
+        session.cluster.supply_objects(Slot::Budgets, budgets.all().iter().filter(|b| is_pdb(b)).cloned().collect());
+        decision = decide(session)?;
+        decision.warnings.push(warning);
+    }
     decision::show(session, &decision)
+}
+
+/// Says so if a PodUnavailableBudget had a part in the decision, and the cluster would not enforce it.
+fn unenforced(session: &mut Session<'_>, decision: &Decision, verb: Removal, pod: &Pod<'_>) -> Result<Option<String>> {
+    let mut subjects = decision.explanation.iter().filter_map(|step| step.object.as_ref());
+    if !subjects.any(|subject| subject.starts_with("PodUnavailableBudget ")) {
+        return Ok(None);
+    }
+    Ok(live_webhooks(session)?.and_then(|webhooks| match verb {
+        Removal::Evict => webhooks.unenforced(pod.namespace()),
+        Removal::Delete => webhooks.unenforced_on_deletion(pod),
+    }))
+}
+
+/// `None` unless all of them are known. Files may hold only some of a cluster's webhook configurations.
+pub fn live_webhooks<'s>(session: &'s mut Session<'_>) -> Result<Option<Webhooks<'s>>> {
+    if matches!(session.source, Source::Files(_)) {
+        return Ok(None);
+    }
+    session.load_webhooks()?;
+    Ok(Webhooks::of(&session.cluster)?)
 }

@@ -1,20 +1,37 @@
 //! `podballast status`.
 
+use super::can_i::live_webhooks;
 use super::flags::Format;
-use super::print::{NOTABLE, PLAIN, Page};
+use super::print::{NOTABLE, PLAIN, Page, complain};
 use super::session::Session;
 use anyhow::Result;
-use podballast_core::ops::reconcile::reconcile_cluster;
+use podballast_core::ops::reconcile::{Reconciliation, reconcile_cluster};
 use podballast_core::ops::simulate::Overview;
+use std::collections::BTreeSet;
 
 pub fn run(session: &mut Session<'_>) -> Result<bool> {
     let settings = &session.settings.clone();
     let statuses = session.resolve(|cluster| reconcile_cluster(cluster, settings))?;
+    let warnings = unenforced(session, &statuses)?;
     if session.format != Format::Table {
+        warnings.iter().for_each(|warning| complain("warning", NOTABLE, warning));
         return session.show(&statuses, |_| Page::default()).map(|()| true);
     }
     let gauges = session.resolve(|cluster| Overview::gauges(cluster, &statuses, settings))?;
-    render(&gauges).print().map(|()| true)
+    let mut page = render(&gauges);
+    for warning in &warnings {
+        page.gap();
+        page.line(&[(NOTABLE, "warning: "), (PLAIN, warning)]);
+    }
+    page.print().map(|()| true)
+}
+
+/// A warning for each namespace whose PodUnavailableBudgets have no effect on evictions.
+fn unenforced(session: &mut Session<'_>, statuses: &Reconciliation) -> Result<Vec<String>> {
+    let budgets = statuses.budgets.iter().filter(|budget| budget.kind == "PodUnavailableBudget");
+    let namespaces: BTreeSet<&str> = budgets.map(|budget| budget.namespace.as_str()).collect();
+    let webhooks = if namespaces.is_empty() { None } else { live_webhooks(session)? };
+    Ok(namespaces.into_iter().filter_map(|namespace| webhooks.as_ref()?.unenforced(namespace)).collect())
 }
 
 fn render(Overview { budgets, subsets, .. }: &Overview) -> Page {

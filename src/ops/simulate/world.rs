@@ -1,6 +1,5 @@
 //! The model cluster: it plays the API server, and the host that commits effects.
 
-use super::Event;
 use crate::context::{Cluster, Listing, Lookup, NotFound};
 use crate::model::patch::{append, entry};
 use crate::model::{Decision, Effect, Object, Pod, Settings, Status, Taint, Target, Time};
@@ -21,6 +20,17 @@ pub(super) struct World<'a> {
     pub texts: &'a FrozenVec<String>,
     pub events: Vec<Event>,
     pub serial: u32,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "SimulationEvent"))]
+pub struct Event {
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+    /// The AdmissionRequest that was decided.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Value>,
 }
 
 /// A context bundle, ready to be passed to the next call.

@@ -175,7 +175,9 @@ impl<'a> Scheduler<'a> {
             lower.iter().for_each(|pod| self.remove(*pod));
             let refusal = self.refusal(template, node);
             self.rollback(before);
-            victims.extend(refusal?.is_none().then_some(lower).unwrap_or_default());
+            if refusal?.is_none() {
+                victims.extend(lower);
+            }
         }
         victims.arrange();
         Ok(victims)
@@ -207,8 +209,8 @@ impl<'a> Scheduler<'a> {
     /// Whether other pods bear on where this one can go, other than by the resources that they take.
     pub fn depends_on_pods(&self, template: TemplateId) -> bool {
         self.templates.get(template).is_some_and(|template| {
-            !(template.usage.ports.is_empty() && template.spread.is_empty())
-                || !(template.affinity.is_empty() && template.anti_affinity.is_empty())
+            template.usage.ports.len() + template.spread.len() + template.affinity.len() + template.anti_affinity.len()
+                > 0
                 || self.counts.repelling(self.selections.of_group(template.labels)).next().is_some()
         })
     }

@@ -9,10 +9,9 @@ use super::spec::{Affinity, AffinityTerm, NodeSelector, Spec, SpreadConstraint, 
 use super::table::{CounterId, LabelsId, NodeSetId, PodId, SelectionId, SubsetId, TemplateId, TopologyId};
 use super::template::{SpreadLimit, Template, TemplateKey};
 use super::volumes::VolumeRules;
-use crate::context::Lookup;
+use crate::context::{Lookup, both};
 use crate::json::{Raw, Text};
-use crate::model::Sort;
-use crate::model::{NodeTerm, Pod, StringMap};
+use crate::model::{NodeTerm, Pod, Sort, StringMap};
 use crate::{Error, quoted};
 use serde::Deserialize;
 use std::rc::Rc;
@@ -74,8 +73,7 @@ impl<'a> Scheduler<'a> {
         };
         self.add_spread(&mut template, pod, &SpreadConstraint::required_of(pod, &spec)?);
         let terms = self.add_pod_affinity(&mut template, pod, &pod_affinity.required, &pod_anti_affinity.required);
-        let (_, volumes) =
-            crate::context::both(terms, VolumeRules::of(pod, &spec.volumes, claims_exist, self.cluster))?;
+        let (_, volumes) = both(terms, VolumeRules::of(pod, &spec.volumes, claims_exist, self.cluster))?;
         template.volumes.extend(volumes.limits.into_iter().map(|(rule, terms)| (rule, self.nodes.set(terms))));
         template.volumes.arrange();
         template.unknowns.extend(volumes.unknowns);
@@ -189,36 +187,41 @@ impl<'a> Scheduler<'a> {
 
     /// What the pod uses that the filters here leave out.
     fn unmodelled(&self, pod: &Pod<'_>, spec: &Spec<'_>) -> Vec<Unknown> {
-        let mut unknowns = Vec::new();
+        let (mut unknowns, of_template) = (Vec::new(), self.template_spec(pod).unwrap_or_default());
         if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") {
             unknowns.push(
                 UnknownReason::OtherScheduler.because(format!("it is scheduled by {}", quoted(&spec.scheduler_name))),
             );
         }
-        if !spec.scheduling_gates.is_empty() {
+        // A pod that runs has lost its gates, but its replacement gets them again.
+        let is_running = !pod.spec.node_name.is_empty();
+        if !spec.scheduling_gates.is_empty() || (is_running && !of_template.scheduling_gates.is_empty()) {
             unknowns.push(UnknownReason::SchedulingGates.because("it waits until its scheduling gates are removed"));
         }
         if !spec.resource_claims.is_empty() {
             unknowns.push(UnknownReason::ResourceClaims.because("it claims devices through resourceClaims"));
         }
-        if let Some(node) = self.fixed_node(pod) {
-            unknowns.push(UnknownReason::FixedNode.because(format!("its template puts it on node {}", quoted(&node))));
+        if !of_template.node_name.is_empty() {
+            unknowns.push(
+                UnknownReason::FixedNode
+                    .because(format!("its template puts it on node {}", quoted(&of_template.node_name))),
+            );
         }
         unknowns
     }
 
-    /// The `nodeName` in the template of the pod's controller. A custom kind's template may have any shape.
-    fn fixed_node(&self, pod: &Pod<'_>) -> Option<Text<'a>> {
+    /// The spec in the template of the pod's controller. A custom kind's template may have any shape.
+    fn template_spec(&self, pod: &Pod<'_>) -> Option<Spec<'a>> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct PodTemplate<'t> {
             #[serde(borrow)]
-            spec: crate::model::PodSpec<'t>,
+            spec: Spec<'t>,
         }
         let controller = pod.metadata.controller()?;
         let owner =
             self.cluster.known_owner(pod.namespace(), &controller.api_version, &controller.kind, &controller.name)?;
         let template: PodTemplate<'a> = owner.spec.template.read("spec.template").ok()?;
-        Some(template.spec.node_name).filter(|node| !node.is_empty())
+        Some(template.spec)
     }
 }

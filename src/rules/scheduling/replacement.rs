@@ -1,6 +1,6 @@
 //! The pod that a controller makes in place of one that is evicted, after its WorkloadSpread has placed it.
 
-use super::scheduler::{Scheduler, SubsetEntry};
+use super::scheduler::{Scheduler, Spread, SubsetEntry};
 use super::table::{PodId, SubsetId, TemplateId};
 use crate::Error;
 use crate::context::{Lookup, all, both};
@@ -14,8 +14,6 @@ pub struct Replacement {
     /// What an Adaptive spread makes next, in order, each time that the pod stays unschedulable.
     pub fallbacks: Vec<TemplateId>,
 }
-
-type Spread<'a> = (Rc<Successors<'a>>, Rc<[SubsetId]>);
 
 impl<'a> Scheduler<'a> {
     /// The subset is chosen by the pods that are active now, so terminate or remove the old pod first.

@@ -44,6 +44,9 @@ pub(super) struct SubsetEntry {
     pub active_pods: i64,
 }
 
+/// The WorkloadSpread that places some pods, and its subsets for their revision.
+pub(super) type Spread<'a> = (Rc<Successors<'a>>, Rc<[SubsetId]>);
+
 enum Change {
     Node(NodeId, NodeState),
     Pod(PodId, PodState),
@@ -61,8 +64,7 @@ pub(super) struct Known<'a> {
     pub tolerations: FxHashMap<&'a str, Rc<Tolerations>>,
     pub node_affinities: FxHashMap<[&'a str; 2], Option<NodeSetId>>,
     pub templates: FxHashMap<TemplateKey<'a>, TemplateId>,
-    /// The WorkloadSpread that places the pods of a template, and its subsets for their revision.
-    pub spread_of: FxHashMap<TemplateId, Option<(Rc<Successors<'a>>, Rc<[SubsetId]>)>>,
+    pub spread_of: FxHashMap<TemplateId, Option<Spread<'a>>>,
     pub spreads: FxHashMap<String, Rc<Successors<'a>>>,
     pub subsets: FxHashMap<(String, String), Rc<[SubsetId]>>,
     pub in_subset: FxHashMap<(TemplateId, Option<SubsetId>), TemplateId>,

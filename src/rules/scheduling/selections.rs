@@ -7,8 +7,7 @@ use super::spec::AffinityTerm;
 use super::table::{LabelsId, PodId, SelectionId, Table};
 use crate::context::Listing;
 use crate::json::Text;
-use crate::model::Sort;
-use crate::model::{LabelSelector, Object, Pod, StringMap};
+use crate::model::{LabelSelector, Object, Pod, Sort, StringMap};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash, Hasher};
 

@@ -15,6 +15,7 @@ pub(super) struct Spec<'a> {
     pub overhead: Raw<'a>,
     pub host_network: bool,
     pub volumes: Vec<Volume<'a>>,
+    pub node_name: Text<'a>,
     pub tolerations: Raw<'a>,
     pub node_selector: Raw<'a>,
     pub topology_spread_constraints: Raw<'a>,

@@ -4,6 +4,7 @@ use super::answer::{Rule, Unknown};
 use super::nodes::Tolerations;
 use super::table::{CounterId, LabelsId, NodeSetId, PodId, SubsetId};
 use super::usage::Usage;
+use crate::json::Text;
 use std::rc::Rc;
 
 pub(super) struct Template<'a> {
@@ -44,6 +45,6 @@ pub(super) struct TemplateKey<'a> {
     pub labels: LabelsId,
     pub usage: *const Usage<'a>,
     pub subset: Option<SubsetId>,
-    pub texts: Vec<crate::json::Text<'a>>,
+    pub texts: Vec<Text<'a>>,
     pub flags: [bool; 3],
 }
