@@ -102,7 +102,8 @@ pub fn contract() -> Value {
         "lint": crate::ops::lint::LintInput<'_> => crate::ops::lint::Report,
         "simulate": crate::ops::simulate::SimulateInput<'_> => crate::ops::simulate::Simulation,
     };
-    outputs.subschema_for::<Need>();
+    let need = Need::json_schema(&mut outputs);
+    outputs.definitions_mut().insert("Need".into(), need.into());
     outputs.subschema_for::<crate::Error>();
     let mut definitions = inputs.take_definitions(true);
     definitions.extend(outputs.take_definitions(true));
