@@ -1,5 +1,7 @@
 //! What the npm package's TypeScript calls.
 
+mod redact;
+
 use podballast_manifests::{Bundle, File, Scope};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;

@@ -7,6 +7,7 @@ pub mod fit;
 pub mod lint;
 pub mod order;
 pub mod reconcile;
+pub mod redact;
 pub mod rollout;
 pub mod scale;
 #[cfg(feature = "schema")]

@@ -1,7 +1,7 @@
 //! The parts that many kinds share: metadata, selectors and node terms.
 
 use super::field::{Field, Shape, field, map, object, plain, presence};
-use super::readers::{ALL, DRAIN, QUESTIONS, ROLLOUT, SCHEDULING, WEBHOOK};
+use super::readers::{ALL, DRAIN, LINT, QUESTIONS, ROLLOUT, SCHEDULING, WEBHOOK};
 
 const UPDATE_STATE: &[Field] = &[
     object("lastContainerStatuses", &[object("*", &[plain("imageID")])]),
@@ -15,7 +15,15 @@ const UPDATE_STATE: &[Field] = &[
 pub(super) const ANNOTATIONS: Field = object(
     "annotations",
     &[
-        plain("podballast.dev/*"),
+        plain("podballast.dev/budget-per"),
+        plain("podballast.dev/one-at-a-time"),
+        plain("podballast.dev/unready-pods"),
+        plain("podballast.dev/fill"),
+        plain("podballast.dev/min-replicas"),
+        plain("podballast.dev/ignore"),
+        // Any other key with our prefix is reported as a misspelling.
+        presence("podballast.dev/*"),
+        plain("podballast/ignore").by(LINT),
         plain("controller.kubernetes.io/pod-deletion-cost"),
         plain("deployment.kubernetes.io/revision"),
         plain("kruise.io/pub-protect-operations"),

@@ -10,8 +10,10 @@ pub(super) struct Field {
     pub name: &'static str,
     /// Who reads it. A rule reads a field only if it also reads every field above it.
     pub readers: Readers,
-    /// Those of the readers that need all of it, listed or not, because they compare or copy it.
+    /// For these readers, caches and masks keep all of it, listed or not.
     pub whole_for: Readers,
+    /// These readers compare or copy all of it, so that even what is not listed can change an answer.
+    pub compared_by: Readers,
     pub shape: Shape,
 }
 
@@ -32,7 +34,7 @@ pub(super) enum Shape {
 }
 
 pub(super) const fn field(name: &'static str, shape: Shape) -> Field {
-    Field { name, readers: ALL, whole_for: 0, shape }
+    Field { name, readers: ALL, whole_for: 0, compared_by: 0, shape }
 }
 
 pub(super) const fn plain(name: &'static str) -> Field {
@@ -67,6 +69,10 @@ impl Field {
 
     pub const fn whole_for(self, readers: Readers) -> Self {
         Self { readers: self.readers | readers, whole_for: readers, ..self }
+    }
+
+    pub const fn compared_by(self, readers: Readers) -> Self {
+        Self { compared_by: readers, ..self.whole_for(readers) }
     }
 
     pub fn find(fields: &'static [Self], key: &str) -> Option<&'static Self> {

@@ -1,4 +1,4 @@
-//! The field masks with which a Kubewarden policy lists objects.
+//! The list as paths, such as the field masks with which a Kubewarden policy lists objects.
 
 use super::field::{Field, Shape};
 use super::kinds::fields_of;
@@ -11,6 +11,24 @@ pub fn masks(api_version: &str, kind: &str, readers: Readers) -> Vec<String> {
         add(&mut masks, "", field, readers);
     }
     masks
+}
+
+/// The path of every field that is listed for a kind, down to the user's own keys. Tests check the list through it.
+pub fn paths(api_version: &str, kind: &str) -> Vec<Vec<&'static str>> {
+    fn below(fields: &[Field]) -> Vec<Vec<&'static str>> {
+        let with_children = |field: &Field| {
+            let children = match field.shape {
+                Shape::Plain | Shape::Presence => Vec::new(),
+                Shape::Object(fields) | Shape::ObjectOrText(fields) | Shape::Named(_, fields) | Shape::Json(fields) => {
+                    below(fields)
+                }
+            };
+            let name = field.name;
+            std::iter::once(Vec::new()).chain(children).map(move |rest| [vec![name], rest].concat())
+        };
+        fields.iter().flat_map(with_children).collect()
+    }
+    below(fields_of(api_version, kind))
 }
 
 fn add(masks: &mut Vec<String>, parent: &str, field: &Field, readers: Readers) {

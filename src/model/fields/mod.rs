@@ -8,11 +8,14 @@ mod common;
 mod field;
 mod kinds;
 mod masks;
+mod placeholders;
 mod pods;
 mod policies;
 pub mod readers;
+mod redactor;
 mod trim;
 mod workloads;
 
-pub use masks::masks;
+pub use masks::{masks, paths};
+pub(crate) use redactor::Redactor;
 pub use trim::trim;

@@ -12,8 +12,8 @@ const PORTS: Field =
     object("ports", &[plain("containerPort"), plain("hostPort"), plain("hostIP"), plain("protocol")]).by(SCHEDULING);
 
 /// A spread's patch is valid only if each of these names a volume.
-const MOUNTS: Field = object("volumeMounts", &[plain("name")]).by(PATCHES);
-const DEVICES: Field = object("volumeDevices", &[plain("name")]).by(PATCHES);
+const MOUNTS: Field = object("volumeMounts", &[plain("name"), plain("mountPath")]).by(PATCHES);
+const DEVICES: Field = object("volumeDevices", &[plain("name"), plain("devicePath")]).by(PATCHES);
 
 const CONTAINER: &[Field] = &[
     plain("name").by(BUDGET | QUESTIONS),
@@ -27,6 +27,7 @@ const CONTAINER: &[Field] = &[
 
 const INIT_CONTAINER: &[Field] = &[
     plain("name").by(RECONCILE | QUESTIONS),
+    plain("image").by(PATCHES),
     plain("restartPolicy").by(RECONCILE | QUESTIONS),
     RESOURCES,
     PORTS,
@@ -139,7 +140,8 @@ const POD_STATUS: &[Field] = &[
     ),
 ];
 
-pub(super) const POD: &[Field] = &[METADATA, object("spec", POD_SPEC).whole_for(PATCHES), object("status", POD_STATUS)];
+pub(super) const POD: &[Field] =
+    &[METADATA, object("spec", POD_SPEC).compared_by(PATCHES), object("status", POD_STATUS)];
 
 /// A workload's or a revision's template, or a subset's patch.
 pub(super) const TEMPLATE: &[Field] = &[METADATA, object("spec", POD_SPEC)];

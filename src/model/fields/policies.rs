@@ -55,7 +55,7 @@ const SUBSET: &[Field] = &[
     object("preferredNodeSelector", PREFERRED_TERM),
     object("preferredNodeSelectorTerms", PREFERRED_TERM),
     object("tolerations", TOLERATION),
-    object("patch", TEMPLATE).whole_for(ALL),
+    object("patch", TEMPLATE).compared_by(ALL),
 ];
 
 const SPREAD_SPEC: &[Field] = &[

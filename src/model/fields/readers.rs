@@ -10,7 +10,7 @@ pub const SIDECARS: Readers = 1 << 1;
 pub const SPREAD: Readers = 1 << 2;
 /// A spread, only to find the subset of a pod that it did not place.
 pub const ADOPTION: Readers = 1 << 3;
-/// A spread, only to see whether a pod that it adopts has a subset's patch already.
+/// A spread, only to try a subset's patch on a template, or on a pod that it adopts.
 pub const PATCHES: Readers = 1 << 4;
 /// A spread, only of its target: it reads replicas at any path, and checks and compares whole templates.
 pub const TARGET: Readers = 1 << 5;

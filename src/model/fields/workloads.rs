@@ -52,7 +52,7 @@ const HOOK: &[Field] = &[map("labelsHandler"), plain("finalizersHandler"), plain
 const SPEC: &[Field] = &[
     plain("replicas"),
     WORKLOAD_SELECTOR,
-    object("template", WORKLOAD_TEMPLATE).whole_for(TARGET),
+    object("template", WORKLOAD_TEMPLATE).compared_by(TARGET),
     object(
         "strategy",
         &[plain("type"), object("rollingUpdate", &[plain("maxUnavailable"), plain("maxSurge")]).by(LINT)],
@@ -87,7 +87,7 @@ pub(super) const WORKLOAD: &[Field] =
 
 /// Two revisions' templates are compared, to see whether a pod can be updated in place.
 pub(super) const REVISION: &[Field] =
-    &[METADATA, object("data", &[object("spec", &[object("template", TEMPLATE).whole_for(ROLLOUT)])]).by(QUESTIONS)];
+    &[METADATA, object("data", &[object("spec", &[object("template", TEMPLATE).compared_by(ROLLOUT)])]).by(QUESTIONS)];
 
 pub(super) const AUTOSCALER: &[Field] = &[
     METADATA,

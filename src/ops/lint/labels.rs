@@ -7,7 +7,7 @@ use crate::quoted;
 use crate::rules::protection::{Dependents, LABEL, Protection};
 
 /// Other projects have labels that end the same way, so a key must be close to ours or name Kruise.
-fn resembles_label(key: &str) -> bool {
+pub(crate) fn resembles_label(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
     let is_close = key.len().abs_diff(LABEL.len()) <= 3 && strsim::levenshtein(&key, LABEL) <= 3;
     is_close || (key.contains("kruise") && key.contains("delet") && key.contains("protect"))

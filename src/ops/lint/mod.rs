@@ -75,3 +75,4 @@ pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report
     report.findings.arrange_by(|a, b| (a.severity, &a.object, a.code).cmp(&(b.severity, &b.object, b.code)));
     Ok(report)
 }
+pub(crate) use labels::resembles_label;
