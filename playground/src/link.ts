@@ -1,15 +1,18 @@
 // Share links: `#v1.` and then gzipped JSON in base64url. A fragment is never sent to a server.
 import type { Action } from 'podballast';
+import type { Subject } from './walk.js';
 
 export interface Shared {
   text: string;
   now: string;
   /** What was done to the cluster. Each move is one click. */
   moves: Action[][];
+  /** The drain or rollout that is being stepped through, and how many moves came before it. */
+  walk?: Subject & { from: number };
 }
 
 const LONGEST_LINK = 200_000;
-const LARGEST_CONTENT = 4_000_000;
+export const LARGEST_CONTENT = 4_000_000;
 const MOST_ACTIONS = 1000;
 
 export const TOO_LARGE = 'This is too large for a link. Share the file instead, or only the objects that matter.';
@@ -45,14 +48,15 @@ export async function fromFragment(fragment: string): Promise<Shared> {
   try {
     const bytes = Uint8Array.from(atob(data.replaceAll('-', '+').replaceAll('_', '/')), (char) => char.charCodeAt(0));
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip')).pipeThrough(bounded);
-    const { text, now, moves } = (await new Response(stream).json()) as Shared;
+    const { text, now, moves, walk } = (await new Response(stream).json()) as Shared;
     if (
       typeof text === 'string' &&
       typeof now === 'string' &&
       moves.every(Array.isArray) &&
-      moves.flat().length <= MOST_ACTIONS
+      moves.flat().length <= MOST_ACTIONS &&
+      (walk === undefined || (Number.isInteger(walk.from) && ('node' in walk || 'workload' in walk)))
     )
-      return { text, now, moves };
+      return { text, now, moves, walk };
   } catch {
     if (size > LARGEST_CONTENT) throw oversized;
   }

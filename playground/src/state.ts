@@ -4,8 +4,8 @@ import type { Action, WorkloadView } from 'podballast';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { engine } from './engine.js';
 import { examples } from './examples.js';
-import { fromFragment, toFragment, TOO_LARGE } from './link.js';
-import { drainWalk, rolloutWalk, type Walk } from './walk.js';
+import { fromFragment, toFragment } from './link.js';
+import { drainWalk, rolloutWalk, type Subject, type Walk } from './walk.js';
 import type { Frame, Problem, Session } from './worker.js';
 
 export const LARGEST_EDITABLE = 1_000_000;
@@ -58,6 +58,13 @@ function textOf(file: File): Promise<string> {
   });
 }
 
+/** Plans the drain or rollout from the state that the moves lead to. */
+async function plan(session: Remote<Session>, moves: Action[][], subject: Subject): Promise<Walk> {
+  if ('node' in subject) return drainWalk(subject.node, await session.planDrain(moves, subject.node), moves.length);
+  const { namespace, workload } = subject;
+  return rolloutWalk(namespace, workload, await session.planRollout(moves, namespace, workload), moves.length);
+}
+
 export function usePlayground(): [State, boolean, Commands] {
   const [, redraw] = useState({});
   const state = useRef<State>({ source: { text: '' }, now: clock(), moves: [], problems: [], isStale: false });
@@ -65,6 +72,12 @@ export function usePlayground(): [State, boolean, Commands] {
   const set = (changes: Partial<State>): void => {
     state.current = { ...state.current, ...changes };
     redraw({});
+  };
+
+  /** Drops the load that is due after a pause in typing. */
+  const cancelTyped = (): void => {
+    clearTimeout(work.timer);
+    work.timer = 0;
   };
 
   /** Runs one task after another, so that each sees the moves of those before it. */
@@ -83,14 +96,14 @@ export function usePlayground(): [State, boolean, Commands] {
   async function go(session: Remote<Session>, moves: Action[][], started?: Walk): Promise<void> {
     const [frame, walk] = [await session.view(moves), started ?? state.current.walk];
     const made = moves.slice(walk?.from);
-    const follows =
-      walk && moves.length >= walk.from && made.every((move, index) => move === walk.steps[index]?.actions);
+    const planned = walk?.steps.slice(0, made.length).map(({ actions }) => actions);
+    const follows = walk && moves.length >= walk.from && JSON.stringify(made) === JSON.stringify(planned);
     set({ moves, frame, walk: follows ? walk : undefined });
   }
 
   async function load(session: Remote<Session>, source: Source, now = clock()): Promise<void> {
     if (!source.isTyped) {
-      clearTimeout(work.timer);
+      cancelTyped();
       set({ source });
     }
     const { isLoaded, problems } = await session.load(source.file ?? source.text ?? '', now);
@@ -110,7 +123,9 @@ export function usePlayground(): [State, boolean, Commands] {
           throw error;
         });
         await load(session, { text: shared.text }, shared.now);
-        if (!state.current.isStale) await go(session, shared.moves);
+        if (state.current.isStale) return;
+        const { moves, walk } = shared;
+        await go(session, moves, walk && (await plan(session, moves.slice(0, walk.from), walk)));
       });
     follow();
     addEventListener('hashchange', follow);
@@ -123,20 +138,23 @@ export function usePlayground(): [State, boolean, Commands] {
     leaveLink();
     run((session) => task(session, state.current));
   };
-  const begin = (plan: (session: Remote<Session>, moves: Action[][]) => Promise<Walk>): void =>
+  const begin = (subject: Subject): void =>
     change(async (session, { moves }) => {
-      const walk = await plan(session, moves);
+      const walk = await plan(session, moves, subject);
       await go(session, [...moves, ...walk.steps.slice(0, 1).map(({ actions }) => actions)], walk);
     });
 
   const commands: Commands = {
-    open: (source) => change((session) => load(session, source)),
+    open(source) {
+      cancelTyped();
+      change((session) => load(session, source));
+    },
     openFile: (file) =>
       change(async (session) => load(session, file.size > LARGEST_EDITABLE ? { file } : { text: await textOf(file) })),
     type(text) {
       const source = { text, isTyped: true };
       set({ source });
-      clearTimeout(work.timer);
+      cancelTyped();
       work.timer = window.setTimeout(() => commands.open(source), TYPING_PAUSE);
     },
     act: (actions) => change((session, { moves }) => go(session, [...moves, actions])),
@@ -151,21 +169,27 @@ export function usePlayground(): [State, boolean, Commands] {
         set({ walk: undefined });
         return go(session, []);
       }),
-    drain: (node) =>
-      begin(async (session, moves) => drainWalk(node, await session.planDrain(moves, node), moves.length)),
-    roll: (workload) =>
-      begin(async (session, moves) => rolloutWalk(workload, await session.planRollout(moves, workload), moves.length)),
-    share: () =>
+    drain: (node) => begin({ node }),
+    roll: ({ namespace, reference }) => begin({ namespace, workload: reference }),
+    share() {
+      // What has just been typed is part of what is shared.
+      if (work.timer) commands.open(state.current.source);
       run(async (session) => {
-        const { source, now, moves, isStale } = state.current;
-        if (source.text === undefined) throw new Error(TOO_LARGE);
-        const { text, isChanged } = await session.redact(source.text);
-        history.replaceState(null, '', await toFragment({ text, now, moves: isStale ? [] : moves }));
+        const { source, now, moves, walk, isStale } = state.current;
+        if (isStale)
+          throw new Error('Correct the errors in the manifests first. A link holds the objects that they give.');
+        // The examples are public, and their comments say what to try.
+        const example = examples.find(({ text }) => text === source.text);
+        const text = example?.text ?? (await session.sharedManifests());
+        const shared = { text, now, moves, walk: walk && { ...walk.subject, from: walk.from } };
+        history.replaceState(null, '', await toFragment(shared));
         const isCopied = await navigator.clipboard?.writeText(location.href).then(
           () => true,
           () => false,
         );
-        const redacted = isChanged ? ' Secrets, environment values and comments were left out.' : '';
+        const redacted = example
+          ? ''
+          : ' It holds names, labels, images and the other fields that the rules read; the rest was left out.';
         set({
           notice: {
             kind: 'info',
@@ -173,7 +197,8 @@ export function usePlayground(): [State, boolean, Commands] {
             link: location.href,
           },
         });
-      }),
+      });
+    },
     dismiss: () => set({ notice: undefined }),
   };
   return [state.current, work.pending > 0, commands];

@@ -1,7 +1,11 @@
 // A drain or rollout plan from the core, as steps that each make one move.
-import type { Action, Batch, DrainPlan, Play, WorkloadView } from 'podballast';
+import type { Action, Batch, DrainPlan, Play, Reference } from 'podballast';
+
+/** What a walk is about: a node's drain, or a CloneSet's rollout. */
+export type Subject = { node: string } | { namespace: string; workload: Reference };
 
 export interface Walk {
+  subject: Subject;
   title: string;
   outcome: 'good' | 'waits' | 'bad';
   message: string;
@@ -27,6 +31,7 @@ export function drainWalk(name: string, plan: DrainPlan, from: number): Walk {
   if (plan.blockers.length > 0) labels.push('Try the rest, which is refused');
   const all = steps(labels.length > 0 ? labels : ['Cordon the node'], { type: 'drain', name });
   return {
+    subject: { node: name },
     title: `Drain of ${name}`,
     outcome: ({ Finishes: 'good', Waits: 'waits', Never: 'bad' } as const)[plan.outcome],
     message: plan.message,
@@ -55,8 +60,9 @@ function describe({ create, delete: deleted, update, lifecycle, message }: Batch
   return parts.join('; ') || message;
 }
 
-export function rolloutWalk({ namespace, reference }: WorkloadView, play: Play, from: number): Walk {
+export function rolloutWalk(namespace: string, reference: Reference, play: Play, from: number): Walk {
   return {
+    subject: { namespace, workload: reference },
     title: `Rollout of ${reference.name}`,
     outcome: ({ Complete: 'good', Unfinished: 'waits', Stuck: 'bad' } as const)[play.outcome],
     message: play.message,

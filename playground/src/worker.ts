@@ -1,8 +1,8 @@
 // Runs the core off the main thread. The cluster's objects stay here; the page gets only what it draws.
 import { expose } from 'comlink';
 import * as core from 'podballast';
-import type { Action, Context, DrainPlan, Finding, Overview, Play, SimulationEvent, WorkloadView } from 'podballast';
-import { withoutSecrets } from './redact.js';
+import type { Action, Context, DrainPlan, Finding, Overview, Play, Reference, SimulationEvent } from 'podballast';
+import { sharedManifests } from './share.js';
 
 /** An error in the input, or a lint finding. */
 export interface Problem {
@@ -113,8 +113,12 @@ export class Session {
     return core.drain(this.#plan[1]);
   }
 
-  planRollout(moves: Action[][], { namespace, reference, revisions }: WorkloadView): Play {
-    const { context } = this.#after(moves.flat());
+  planRollout(moves: Action[][], namespace: string, reference: Reference): Play {
+    const { context, overview } = this.#after(moves.flat());
+    const revisions = overview.workloads.find(
+      (workload) =>
+        workload.namespace === namespace && JSON.stringify(workload.reference) === JSON.stringify(reference),
+    )?.revisions;
     const owners = (JSON.parse(context) as Context).owners as {
       kind: string;
       metadata: { namespace: string; name: string };
@@ -148,8 +152,9 @@ export class Session {
     return { operations: calls.map(([name]) => name), operation, input, output: core.callJson(operation, input) };
   }
 
-  redact(text: string): { text: string; isChanged: boolean } {
-    return withoutSecrets(text);
+  /** The cluster before any move, as a share link holds it. */
+  sharedManifests(): string {
+    return sharedManifests(this.#start);
   }
 }
 

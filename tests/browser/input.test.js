@@ -1,8 +1,8 @@
-// What comes into the playground and what leaves it: text, files, links and requests.
+// What comes into the playground and what leaves it: text, files and requests.
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { gzipSync } from 'node:zlib';
 import { dump } from '../../bench/objects.ts';
 import { playground, withChromium } from '../support/browser.js';
 import { root } from '../support/module.js';
@@ -10,19 +10,7 @@ import * as k from '../support/objects.js';
 
 const real = readFileSync(`${root}examples/real/cluster.yaml`, 'utf8');
 const list = (...items) => JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 1);
-const fragment = (shared) => `#v1.${gzipSync(JSON.stringify(shared)).toString('base64url')}`;
 const web = /^Pod web.*, available/;
-
-async function replaceText(user, text) {
-  await user.page.locator('.cm-content').click();
-  await user.page.keyboard.press('Control+a');
-  await user.page.keyboard.insertText(text);
-}
-
-async function share(user) {
-  await user.press('Share');
-  return new URL(await user.page.getByLabel('Link').inputValue()).hash;
-}
 
 describe('the playground', withChromium, () => {
   const visit = playground();
@@ -47,7 +35,7 @@ describe('the playground', withChromium, () => {
 
   test('marks bad input on its line, and keeps the text', async (t) => {
     const user = await visit(t);
-    await replaceText(user, 'apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n   labels: b');
+    await user.replaceText('apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n   labels: b');
     assert.match(await user.text('[role=alert]'), /line 5/);
     assert.match(await user.text('.cm-lintRange-error'), /labels/);
     assert.match(await user.text('.cm-content'), /^apiVersion: v1\n.*labels: b$/s);
@@ -66,7 +54,7 @@ describe('the playground', withChromium, () => {
       ['kind: PodUnavailableBudget\nspec:\n  ', 'maxU', 'maxUnavailable'],
       ['kind: WorkloadSpread\nspec:\n  subsets:\n    - ', 'maxR', 'maxReplicas'],
     ]) {
-      await replaceText(user, text);
+      await user.replaceText(text);
       await user.page.keyboard.type(typed);
       await user.page.getByRole('option', { name: field }).click();
       assert.equal(await user.text('.cm-content'), `${text}${field}: `);
@@ -82,50 +70,6 @@ describe('the playground', withChromium, () => {
     await user.press(/^Pod </, 'Evict', /^Node </, 'Drain');
     assert.ok((await user.text('.walk')).includes(name));
     assert.equal(await user.count('.page img[src=x]'), 0);
-  });
-
-  test('opens a share link as it was left', async (t) => {
-    const user = await visit(t);
-    await user.press(web, 'Evict', '+10 s', web, 'Evict');
-    const other = await visit(t, await share(user));
-    for (const part of ['.stage', '.outcome', '.cm-content'])
-      assert.equal(await other.text(part), await user.text(part));
-  });
-
-  test('opens a link of format 1', async (t) => {
-    const text = readFileSync(`${root}examples/clusters/01-one-at-a-time.yaml`, 'utf8');
-    const moves = ['b7x2k', 'c4n9q'].map((id) => [{ type: 'evict', namespace: 'shop', name: `web-5f7c-${id}` }]);
-    const user = await visit(t, fragment({ text, now: k.NOW, moves }));
-    assert.match(await user.text('.verdict'), /Refused.*web-5f7c-c4n9q/s);
-  });
-
-  test('leaves Secrets and environment values out of a link', async (t) => {
-    const user = await visit(t);
-    const set = k.workload('ReplicaSet', 'web', 1);
-    const spec = { containers: [{ name: 'app', image: 'web:1', env: [{ name: 'TOKEN', value: 'hunter2' }] }] };
-    const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify({ spec }) };
-    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, stringData: { key: 'hunter2' } };
-    await user.open(list(set, k.pod('web-1', set, { spec, meta: { annotations } }), secret));
-    const link = await share(user);
-    assert.doesNotMatch(gunzipSync(Buffer.from(link.slice(4), 'base64url')).toString(), /hunter2|Secret/);
-    assert.match(await user.text('.banner'), /left out/);
-    assert.equal(await (await visit(t, link)).count('.pod'), 1);
-  });
-
-  test('explains a link that it cannot open, and still works', async (t) => {
-    const good = fragment({ text: real, now: k.NOW, moves: [] });
-    for (const [link, message] of [
-      [good.slice(0, -40), /damaged/],
-      ['#v1.%%%', /damaged/],
-      [fragment({ text: 1 }), /damaged/],
-      [good.replace('v1', 'v2'), /newer playground/],
-      [fragment({ text: ' '.repeat(5e6), now: k.NOW, moves: [] }), /holds more/],
-      [`#v1.${'A'.repeat(300_000)}`, /holds more/],
-    ]) {
-      const user = await visit(t, link);
-      assert.match(await user.text('[role=alert]'), message);
-      assert.equal(await user.count('.pod'), 11);
-    }
   });
 
   test('works and reloads offline', async (t) => {

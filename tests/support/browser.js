@@ -56,6 +56,11 @@ export async function visit(browser, url, options = {}) {
       writeFileSync(file, content);
       await page.locator('input[type=file]').setInputFiles(file).then(idle);
     },
+    async replaceText(text) {
+      await page.locator('.cm-content').click();
+      await page.keyboard.press('Control+a');
+      await page.keyboard.insertText(text);
+    },
     async scale(workload, replicas) {
       await page.locator('.workload', { hasText: workload }).click();
       await page.getByRole('spinbutton', { name: 'Replicas' }).fill(String(replicas));

@@ -1,0 +1,142 @@
+// Share links: what they hold, what they never hold, and the state that they open on.
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { describe, test } from 'node:test';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { playground, withChromium } from '../support/browser.js';
+import { root } from '../support/module.js';
+import * as k from '../support/objects.js';
+
+const read = (path) => readFileSync(root + path, 'utf8');
+const real = read('examples/real/cluster.yaml');
+const secrets = read('tests/browser/samples/secrets.yaml');
+const fragment = (shared) => `#v1.${gzipSync(JSON.stringify(shared)).toString('base64url')}`;
+const contentOf = (link) => JSON.parse(gunzipSync(Buffer.from(link.slice(4), 'base64url')));
+const web = /^Pod web.*, available/;
+
+async function share(user) {
+  await user.press('Share');
+  return new URL(await user.page.getByLabel('Link').inputValue()).hash;
+}
+
+/** All that the page says about the cluster, but for the hint of an example and the lines of findings. */
+async function stateOf(user) {
+  const parts = ['.toolbar', '.gauges', '.workloads', '.zones', '.unscheduled', '.walk', '.outcome', '.problem p'];
+  const texts = await user.page.locator(parts.join()).allTextContents();
+  return [await user.page.locator('time').getAttribute('datetime'), ...texts];
+}
+
+describe('a share link', withChromium, () => {
+  const visit = playground();
+
+  async function opensAlike(t, user) {
+    const link = await share(user);
+    const other = await visit(t, link);
+    assert.equal(await other.count('[role=alert]'), 0);
+    assert.deepEqual(await stateOf(other), await stateOf(user));
+    return { other, text: contentOf(link).text };
+  }
+
+  test('opens an example as it was left, with its comments', async (t) => {
+    const user = await visit(t);
+    await user.press(web, 'Evict', '+10 s', web, 'Evict');
+    assert.equal((await opensAlike(t, user)).text, read('examples/clusters/01-one-at-a-time.yaml'));
+  });
+
+  test('opens each edited example in the middle of its drain', async (t) => {
+    const [user, other] = [await visit(t), await visit(t)];
+    for (const file of readdirSync(`${root}examples/clusters`)) {
+      await user.open(`# Edited.\n${read(`examples/clusters/${file}`)}`);
+      await user.press('Let pods turn ready', '+10 s');
+      if ((await user.count('.node-name')) > 0) await user.press(/^Node /, 'Drain');
+      const link = await share(user);
+      assert.doesNotMatch(contentOf(link).text, /Edited/);
+      await other.page.goto(new URL(link, other.page.url()).href).then(other.idle);
+      assert.deepEqual(await stateOf(other), await stateOf(user), file);
+    }
+  });
+
+  test('opens a real dump as it was left', async (t) => {
+    const user = await visit(t);
+    await user.open(real);
+    await user.press(/^Pod .*, available/, 'Evict', /^Node /, 'Drain');
+    const { text } = await opensAlike(t, user);
+    assert.match(real, /path: \/live/);
+    assert.doesNotMatch(text, /\/live/);
+  });
+
+  test('holds no secret, and its rollout still recreates the pods whose variables change', async (t) => {
+    const user = await visit(t);
+    await user.open(secrets);
+    await user.press(/^CloneSet game/, 'Play rollout');
+    assert.match(await user.text('.walk'), /Mark to recreate game-a/);
+    const { other, text } = await opensAlike(t, user);
+    assert.doesNotMatch(text, /hunter|Secret|47110815/);
+    assert.match(text, /^kind: CloneSet\nmetadata:\n {2}(name|labels):/m);
+    assert.match(await user.text('.banner'), /left out/);
+    for (const visitor of [user, other]) await visitor.press('Next step');
+    assert.deepEqual(await stateOf(other), await stateOf(user));
+  });
+
+  test('holds nothing of a Secret whose `---` is missing', async (t) => {
+    const secret = 'apiVersion: v1\nkind: Secret\nmetadata: { name: key }\nstringData: { key: hunter2 }\n';
+    const [user, example] = [await visit(t), read('examples/clusters/01-one-at-a-time.yaml')];
+    for (const text of [secret + example, example + secret]) {
+      await user.open(text);
+      await user.press('Share');
+      const { hash } = new URL(user.page.url());
+      if (hash) assert.doesNotMatch(JSON.stringify(contentOf(hash)), /hunter2/);
+      else assert.match(await user.text('.banner'), /Correct the errors/);
+    }
+  });
+
+  test('holds what was typed a moment ago, and is refused while the text has errors', async (t) => {
+    const user = await visit(t);
+    await user.press(web, 'Evict');
+    await user.replaceText(read('examples/clusters/03-percentage-rounds.yaml').replace('#', '# Edited.'));
+    const { other } = await opensAlike(t, user);
+    assert.match(await other.text('.workloads'), /api/);
+    assert.ok(new URL(user.page.url()).hash);
+    await user.replaceText('kind: Pod\n  bad: indent');
+    await user.press('Share');
+    assert.match(await user.text('.banner'), /Correct the errors/);
+  });
+
+  test('keeps text that YAML would read as something else', async (t) => {
+    const words = ['on', 'y', 'No', '0755', '1e3', '1_000', '12:30', '0o7', '0x1F', '.5', '2026-01-01', '~', '<<', '='];
+    const nodes = words.map((word, i) =>
+      k.node(`node-${i}`, {}, { 'topology.kubernetes.io/zone': word, [word]: word }),
+    );
+    const user = await visit(t);
+    await user.open(JSON.stringify({ apiVersion: 'v1', kind: 'List', items: nodes }));
+    const { other } = await opensAlike(t, user);
+    assert.equal(contentOf(await share(other)).text, contentOf(await share(user)).text);
+  });
+
+  test('that version 0.2.0 made still opens whole', async (t) => {
+    const link = read('tests/browser/samples/link-0.2.0.txt').trim();
+    const user = await visit(t, link);
+    assert.equal(await user.count('[role=alert]'), 0);
+    assert.match(await user.text('.cm-content'), /^# One pod at a time/);
+    assert.match(await user.text('.verdict'), /Refused.*7 of 8 pods are available and 7 must be/s);
+    const clock = await user.page.locator('time').getAttribute('datetime');
+    assert.equal(Date.parse(clock) - Date.parse(contentOf(link).now), 10_000);
+  });
+
+  test('that cannot be opened is explained, and the page still works', async (t) => {
+    const good = fragment({ text: real, now: k.NOW, moves: [] });
+    for (const [link, message] of [
+      [good.slice(0, -40), /damaged/],
+      ['#v1.%%%', /damaged/],
+      [fragment({ text: 1 }), /damaged/],
+      [fragment({ text: real, now: k.NOW, moves: [], walk: 7 }), /damaged/],
+      [good.replace('v1', 'v2'), /newer playground/],
+      [fragment({ text: ' '.repeat(5e6), now: k.NOW, moves: [] }), /holds more/],
+      [`#v1.${'A'.repeat(300_000)}`, /holds more/],
+    ]) {
+      const user = await visit(t, link);
+      assert.match(await user.text('[role=alert]'), message);
+      assert.equal(await user.count('.pod'), 11);
+    }
+  });
+});
