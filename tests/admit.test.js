@@ -94,7 +94,8 @@ test('a pod that is listed twice counts once', () => {
 
 test("a selector budget's first need for owners is the namespace's list", () => {
   const { needs } = answer('admit', { request: k.eviction(pods[0]), context: { ...spent, owners: undefined } });
-  assert.deepEqual(needs, [{ slot: 'owners', namespace: 'shop' }]);
+  assert.deepEqual(needs, [{ slot: 'owners', namespace: 'shop', kinds: needs[0].kinds }]);
+  assert.deepEqual(new Set(needs[0].kinds.map(({ kind }) => kind)), new Set(['Deployment', 'StatefulSet', 'CloneSet']));
 });
 
 test('an eviction that a PodDisruptionBudget is about to refuse is not charged', () => {

@@ -78,7 +78,7 @@ describe('a budget per group', () => {
     const request = k.deletion(context.pods[0]);
     assert.deepEqual(
       answer('admit', { request, context: { ...context, pods: undefined } }).needs.map(({ slot }) => slot),
-      ['pods'],
+      ['owners', 'pods'],
     );
     assert.equal(reasonOf(k.deletion(k.pod('bare', undefined, { labels: { tier: 'db' } })), context), NO_SLOT);
   });
@@ -193,7 +193,7 @@ describe('one zone at a time', () => {
     assert.deepEqual(evictions(after(k.eviction(unkeyed.pods[0]), unkeyed), 3), [OTHER_ZONE]);
     assert.deepEqual(
       answer('admit', { request: k.eviction(context.pods[0]), context: { ...context, nodes: undefined } }).needs,
-      [{ slot: 'nodes' }],
+      [{ slot: 'nodes', kinds: [{ apiVersion: 'v1', kind: 'Node' }] }],
     );
     assert.match(findings(zoned(5, undefined, 'zoen')).join(), /topology-key-unknown: no node has the label `zoen`/);
   });
@@ -287,9 +287,12 @@ describe('unready pods', () => {
 
   test('the budgets are asked for, a drain waits, and the suggested PodDisruptionBudget agrees', () => {
     const context = unready('IfBudgetMet', 3, { minAvailable: 2 });
-    assert.deepEqual(answer('admit', { request: k.deletion(context.pods[0]), settings: { rules: ['budget'] } }).needs, [
-      { slot: 'budgets', namespace: 'shop' },
-    ]);
+    assert.deepEqual(
+      answer('admit', { request: k.deletion(context.pods[0]), settings: { rules: ['budget'] } }).needs.map(
+        ({ slot, namespace }) => ({ slot, namespace }),
+      ),
+      [{ slot: 'budgets', namespace: 'shop' }],
+    );
     assert.equal(ok('drain', { nodes: ['node-0'], context }).outcome, 'Waits');
     assert.match(ok('lint', { context }).findings[0].manifest, /IfHealthyBudget/);
   });

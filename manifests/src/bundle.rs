@@ -1,15 +1,18 @@
 //! The objects of some files, sorted into the context's slots.
 
-use crate::{File, Location, Problem};
-use podballast_core::Error;
-use podballast_core::context::{Cluster, Need, Resource, Slot, Supply};
-use podballast_core::json::{self, Raw, Spanned, Text};
+use crate::head::{Head, Metadata, check_spelling};
+use crate::pages::Pages;
+use crate::{File, Location, ManifestError};
+use podballast_core::context::{Cluster, End, Need, NotFound, OwnerChain, Resource, Slot, Supply};
+use podballast_core::json::{self, Spanned};
 use podballast_core::model::patch::entry;
-use podballast_core::model::{Origin, Owner, group_of, title};
+use podballast_core::model::{Origin, Owner, OwnerReference, Reference, Time, group_of, title};
 use podballast_core::rules::budget::Scope as Target;
+use podballast_core::{Error, quoted};
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::Value;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 const SLOTS: [Slot; 12] = [
@@ -43,23 +46,13 @@ struct Entry {
     completed: Option<Box<str>>,
 }
 
+/// What `podballast snapshot` records beside the objects.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Head<'a> {
-    #[serde(borrow)]
-    api_version: Text<'a>,
-    kind: Text<'a>,
-    metadata: Names<'a>,
-    items: Raw<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Names<'a> {
-    #[serde(borrow)]
-    name: Text<'a>,
-    namespace: Text<'a>,
-    uid: Text<'a>,
+struct Snapshot {
+    taken_at: Option<Time>,
+    not_found: Vec<NotFound>,
+    has_webhooks: bool,
 }
 
 #[derive(Default)]
@@ -68,70 +61,134 @@ pub struct Bundle {
     slots: BTreeMap<Slot, Vec<Entry>>,
     /// From an object's title and group to its entry. Pods are left out: there are many, and no finding names one.
     named: BTreeMap<(String, String), (Slot, usize)>,
+    pages: Pages,
+    snapshot: Option<Snapshot>,
+    /// Signs of a partial dump that are usual in a repository. They go into the context's `gaps`.
+    gaps: Vec<String>,
+    /// Whether an object was in the namespace to which the reading was narrowed.
+    has_object_in_scope: bool,
     /// What was read differently than a user may expect.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<ManifestError>,
 }
 
 impl Bundle {
     /// Returns how many Kubernetes objects and lists the file has. Other documents, such as Helm values, are passed over.
-    pub fn add(&mut self, file: File, scope: Scope<'_>) -> Result<usize, Problem> {
+    pub fn add(&mut self, mut file: File, scope: Scope<'_>) -> Result<usize, ManifestError> {
         let mut count = 0;
         for range in &file.documents {
-            count += self.add_value(&file, file.slice(range), &Head::default(), scope)?;
+            count += self.add_document(&file, file.slice(range), scope)?;
         }
+        if count == 0 {
+            let name = &file.name;
+            self.gaps.push(format!("{name} holds no Kubernetes objects, so the input may be partial; leave the file out if it is no part of the cluster"));
+        }
+        self.warnings.append(&mut file.warnings);
         self.files.push(file);
         Ok(count)
     }
 
-    fn add_value(&mut self, file: &File, text: &str, list: &Head<'_>, scope: Scope<'_>) -> Result<usize, Problem> {
-        let located = |fault: Error| Problem { location: file.locate(text, &fault.path), message: fault.to_string() };
-        if text.starts_with('[') {
-            let items: Vec<Spanned<'_, Head<'_>>> = match json::read(text) {
-                Err(_) if list.kind.is_empty() => return Ok(0),
-                items => items.map_err(located)?,
-            };
-            return items.into_iter().map(|Spanned(head, text)| self.add_object(file, text, head, list, scope)).sum();
-        }
-        match json::read::<Head<'_>>(text) {
-            Ok(head) => self.add_object(file, text, head, list, scope),
-            Err(fault) if text.contains("\"apiVersion\"") => Err(located(fault)),
+    pub fn is_snapshot(&self) -> bool {
+        self.snapshot.is_some()
+    }
+
+    /// Whether the files are a snapshot that holds every webhook of its cluster.
+    pub fn has_all_webhooks(&self) -> bool {
+        self.snapshot.as_ref().is_some_and(|snapshot| snapshot.has_webhooks)
+    }
+
+    /// False if the reading was narrowed to a namespace that the files know nothing of.
+    pub fn has_object_in_scope(&self) -> bool {
+        self.has_object_in_scope
+    }
+
+    fn add_document(&mut self, file: &File, text: &str, scope: Scope<'_>) -> Result<usize, ManifestError> {
+        let heads = if text.starts_with('[') { json::read(text) } else { json::read(text).map(|head| vec![head]) };
+        match heads {
+            Ok(heads) => {
+                heads.into_iter().map(|Spanned(head, text)| self.add_item(file, text, &head, None, scope)).sum()
+            }
+            Err(error) if text.contains("\"apiVersion\"") => Err(file.error_in(text, &error)),
             Err(_) => Ok(0),
         }
+    }
+
+    fn add_list(&mut self, file: &File, text: &str, list: &Head<'_>, scope: Scope<'_>) -> Result<usize, ManifestError> {
+        let items: Vec<Spanned<'_, Head<'_>>> =
+            list.items.read("items").map_err(|error| file.error_in(text, &error))?;
+        self.pages.add(list, items.len(), || file.locate(text, "metadata.continue"));
+        items.into_iter().map(|Spanned(head, text)| self.add_item(file, text, &head, Some(list), scope)).sum()
+    }
+
+    /// Takes a document, or an item of `list`.
+    fn add_item(
+        &mut self,
+        file: &File,
+        text: &str,
+        head: &Head<'_>,
+        list: Option<&Head<'_>>,
+        scope: Scope<'_>,
+    ) -> Result<usize, ManifestError> {
+        if head.is_list() {
+            return Ok(1 + self.add_list(file, text, head, scope)?);
+        }
+        let error = |message: String| file.error_at(file.range_of(text).start, message);
+        let typed = list.and_then(|list| Some((list.api_version.as_str(), list.kind.strip_suffix("List")?)));
+        let (api_version, kind) = typed.filter(|_| head.kind.is_empty()).unwrap_or((&head.api_version, &head.kind));
+        let Metadata { name, generate_name, .. } = &head.metadata;
+        let known = Resource::of(api_version, kind).map(|resource| resource.slot);
+        match (api_version, kind) {
+            ("v1" | "meta.k8s.io/v1", "Status") => {
+                let status: Value = json::read(text).unwrap_or_default();
+                let cause = ["message", "reason"].into_iter().find_map(|field| status.get(field)?.as_str());
+                return Err(error(format!(
+                    "this is the API server's refusal, not an object: {}",
+                    quoted(cause.unwrap_or("Status"))
+                )));
+            }
+            ("podballast.dev/v1", "Snapshot") => {
+                let later: Snapshot = json::read(text).map_err(|error| file.error_in(text, &error))?;
+                let earlier = self.snapshot.replace(later).unwrap_or_default();
+                self.snapshot.iter_mut().for_each(|later| later.not_found.extend_from_slice(&earlier.not_found));
+                return Ok(1);
+            }
+            _ if head.has_items() && name.is_empty() && !api_version.is_empty() => {
+                return Err(error("this list does not end in `kind: List`, so it may be cut short".into()));
+            }
+            ("", _) | (_, "") if name.is_empty() && known.is_none() && list.is_none() => return Ok(0),
+            (_, "") => return Err(error("this object has no kind".into())),
+            ("", _) => return Err(error("this object has no apiVersion".into())),
+            _ if known.is_none() => check_spelling(api_version, kind)
+                .map_err(|error| ManifestError { location: file.locate(text, &error.path), message: error.message })?,
+            _ => {}
+        }
+        let is_rule = matches!(known, Some(Slot::Budgets | Slot::Spreads));
+        if name.is_empty() {
+            return match known {
+                // kubectl's tables have no objects in them.
+                None => Ok(usize::from(group_of(api_version) != "meta.k8s.io")),
+                // Jobs and pods may leave their name to the API server.
+                _ if !generate_name.is_absent() && !is_rule => Ok(1),
+                _ => Err(error("this object has no metadata.name".into())),
+            };
+        }
+        let is_saved_pod = known == Some(Slot::Pods) && !head.metadata.resource_version.is_absent();
+        if head.spec.is_absent() && (is_rule || is_saved_pod) {
+            self.gaps
+                .push(error(format!("{kind} {} has no spec, so the file may be cut short", quoted(name))).to_string());
+        }
+        self.add_object(file, text, head, (api_version, kind), scope).map(|()| 1)
     }
 
     fn add_object(
         &mut self,
         file: &File,
         text: &str,
-        head: Head<'_>,
-        list: &Head<'_>,
+        head: &Head<'_>,
+        (api_version, kind): (&str, &str),
         scope: Scope<'_>,
-    ) -> Result<usize, Problem> {
-        if head.kind.ends_with("List") && (head.items.0.starts_with('[') || head.metadata.name.is_empty()) {
-            return Ok(1 + if head.items.is_absent() { 0 } else { self.add_value(file, head.items.0, &head, scope)? });
-        }
-        let range = file.range_of(text);
-        let Names { name, namespace, uid } = &head.metadata;
-        let (api_version, kind) = match list.kind.strip_suffix("List").filter(|_| head.kind.is_empty()) {
-            Some(kind) => (list.api_version.as_str(), kind),
-            None => (head.api_version.as_str(), head.kind.as_str()),
-        };
+    ) -> Result<(), ManifestError> {
+        let (range, Metadata { name, namespace, uid, .. }) = (file.range_of(text), &head.metadata);
         let known = Resource::of(api_version, kind).map(|resource| resource.slot);
-        let lacking = [("kind", kind), ("apiVersion", api_version), ("metadata.name", name)]
-            .into_iter()
-            .find(|(_, text)| text.is_empty());
-        match lacking {
-            // Jobs and pods may leave their name to the API server.
-            Some(("metadata.name", _)) if known.is_none() || text.contains("\"generateName\"") => return Ok(1),
-            Some(_) if name.is_empty() && known.is_none() => return Ok(0),
-            Some((field, _)) => return Err(file.problem(range.start, format!("this object has no {field}"))),
-            None => {}
-        }
-        if known.is_none() && matches!(kind, "PodUnavailableBudget" | "PodDisruptionBudget" | "WorkloadSpread") {
-            let message = format!("{kind} is not in the API group of {}", podballast_core::quoted(api_version));
-            return Err(Problem { location: file.locate(text, "apiVersion"), message });
-        }
-
         // Any custom kind may own pods, unless it cannot be read as a workload.
         let group = group_of(api_version);
         let may_own =
@@ -142,11 +199,13 @@ impl Bundle {
         let needs_namespace = namespace.is_empty() && !is_global;
         let namespace = if needs_namespace { scope.namespace.unwrap_or("default") } else { namespace };
         if scope.is_exclusive && !namespace.is_empty() && Some(namespace) != scope.namespace {
-            return Ok(1);
+            return Ok(());
         }
+        self.has_object_in_scope |=
+            !scope.is_exclusive || !namespace.is_empty() || Some(name.as_str()) == scope.namespace;
         let mut completed = None;
         if needs_namespace || (head.kind.is_empty() && slot != Slot::Pods) {
-            let mut object: Value = json::read(text).map_err(|fault| file.problem(range.start, fault.to_string()))?;
+            let mut object: Value = json::read(text).map_err(|error| file.error_at(range.start, error.to_string()))?;
             *entry(&mut object, &["apiVersion"]) = api_version.into();
             *entry(&mut object, &["kind"]) = kind.into();
             *entry(&mut object, &["metadata", "namespace"]) = namespace.into();
@@ -154,7 +213,7 @@ impl Bundle {
         }
         let entry = Entry { file: self.files.len(), range, completed };
         self.file_under(slot, (slot != Slot::Pods).then(|| (title(kind, namespace, name), group.into())), entry, file);
-        Ok(1)
+        Ok(())
     }
 
     /// As with `kubectl apply`, the last definition of an object stands.
@@ -164,7 +223,7 @@ impl Bundle {
         match (earlier.and_then(|(_, index)| entries.get_mut(*index)), key) {
             (Some(earlier), Some((title, _))) => {
                 self.warnings.push(
-                    file.problem(entry.range.start, format!("{title} is defined again here, and this one is used")),
+                    file.error_at(entry.range.start, format!("{title} is defined again here, and this one is used")),
                 );
                 *earlier = entry;
             }
@@ -185,30 +244,40 @@ impl Bundle {
 
     /// Files without a webhook say nothing about a cluster's webhooks, so that slot stays absent.
     fn present_slots(&self) -> impl Iterator<Item = Slot> {
-        SLOTS.into_iter().filter(|slot| *slot != Slot::Webhooks || self.slots.contains_key(slot))
+        SLOTS
+            .into_iter()
+            .filter(|slot| *slot != Slot::Webhooks || self.slots.contains_key(slot) || self.has_all_webhooks())
     }
 
-    /// The files are taken to be all there is, so every list is present. Only `now` is left to the host.
-    pub fn cluster(&self) -> Result<Cluster<'_>, Problem> {
+    /// The files are taken to be all there is, so every list is present. `now` is set only by a snapshot.
+    pub fn cluster(&self) -> Result<Cluster<'_>, ManifestError> {
+        self.pages.check()?;
         let mut cluster = Cluster::default();
         for slot in self.present_slots() {
-            cluster.supply(slot, Supply::Each(&self.texts(slot))).map_err(|fault| {
-                self.explain(&fault).unwrap_or(Problem {
-                    location: Location { file: String::new(), line: 0 },
-                    message: fault.to_string(),
-                })
+            cluster.supply(slot, Supply::Each(&self.texts(slot))).map_err(|error| {
+                self.explain(&error)
+                    .unwrap_or(ManifestError { location: Location::default(), message: error.to_string() })
             })?;
         }
         cluster.mark_listed(&Need::list(Slot::Owners, None));
+        for NotFound { api_version, kind, namespace, name } in self.snapshot.iter().flat_map(|one| &one.not_found) {
+            cluster.supply_not_found(&Need::object(Slot::Owners, namespace, Reference::new(api_version, kind, name)));
+        }
         absent_targets(&cluster).iter().for_each(|need| cluster.supply_not_found(need));
+        cluster.now = self.snapshot.as_ref().and_then(|snapshot| snapshot.taken_at);
+        cluster.gaps.clone_from(&self.gaps);
         Ok(cluster)
     }
 
     /// The context bundle as JSON. Paths into it can be given to [`Self::explain`].
-    pub fn to_json(&self) -> Result<String, Problem> {
+    pub fn to_json(&self) -> Result<String, ManifestError> {
         let as_field = |slot: Slot| format!("\"{}\":[{}]", slot.name(), self.texts(slot).join(","));
-        let slots: Vec<String> = self.present_slots().map(as_field).collect();
-        Ok(format!("{{{},\"notFound\":{}}}", slots.join(","), json::write(&self.cluster()?.not_found())))
+        let cluster = self.cluster()?;
+        let mut fields: Vec<String> = self.present_slots().map(as_field).collect();
+        fields.push(format!("\"notFound\":{}", json::write(&cluster.not_found())));
+        fields.extend(cluster.now.map(|now| format!("\"now\":{}", json::write(&now))));
+        fields.extend((!self.gaps.is_empty()).then(|| format!("\"gaps\":{}", json::write(&self.gaps))));
+        Ok(format!("{{{}}}", fields.join(",")))
     }
 
     fn location(&self, (slot, index): (Slot, usize), path: &str) -> Option<Location> {
@@ -223,31 +292,37 @@ impl Bundle {
     }
 
     /// An error whose path is in the context, in terms of the file that it came from.
-    pub fn explain(&self, error: &Error) -> Option<Problem> {
+    pub fn explain(&self, error: &Error) -> Option<ManifestError> {
         let (slot, rest) = error.path.split_once('[')?;
         let (index, field) = rest.split_once(']')?;
         let (slot, field) = (SLOTS.into_iter().find(|known| known.path() == slot)?, field.trim_start_matches('.'));
         let location = self.location((slot, index.parse().ok()?), field)?;
-        Some(Problem { location, message: Error::at(field, &error.message).to_string() })
+        Some(ManifestError { location, message: Error::at(field, &error.message).to_string() })
     }
 }
 
-/// Targets that the files neither hold nor name as a controller have no pods here, so they count as not found.
-/// A controller that is named and absent is a gap in the input, and stays a need.
+/// The targets that the files lack and that no object in them can descend from. Those count as not found. Any other
+/// absent target is a gap in the input, and stays a need.
 fn absent_targets(cluster: &Cluster<'_>) -> Vec<Need> {
-    let aimed = cluster.budgets(None).into_iter().chain(cluster.spreads(None)).flatten();
-    let targets = aimed.filter_map(|object| Some((object.namespace(), Target::read(object).ok()?.target_ref?)));
-    let absent: Vec<_> = targets.filter(|(namespace, target)| cluster.owner(namespace, target).is_err()).collect();
-    if absent.is_empty() {
-        return Vec::new();
+    let rules = cluster.budgets(None).into_iter().chain(cluster.spreads(None)).flatten();
+    let targets = rules.filter_map(|object| Some((object.namespace(), Target::read(object).ok()?.target_ref?)));
+    let mut absent_controllers = BTreeMap::new();
+    let mut absent = Vec::new();
+    for (namespace, target) in targets.filter(|(namespace, target)| cluster.owner(namespace, target).is_err()) {
+        let controllers = absent_controllers.entry(namespace).or_insert_with(|| {
+            let pods = cluster.pods(Some(namespace)).into_iter().flatten().map(|pod| &pod.metadata);
+            let objects = pods.chain(cluster.known_owners(Some(namespace)).iter().map(|owner| &owner.metadata));
+            let ends = objects.map(|metadata| OwnerChain::of(cluster, metadata).end);
+            ends.filter_map(|end| if let End::Unfetched(next) = end { Some(next) } else { None })
+                .collect::<FxHashSet<_>>()
+        });
+        let may_lead_there = |next: &&OwnerReference<'_>| {
+            target.matches(next)
+                || (target.workload_kind().may_control(next.workload_kind()) && next.name.contains(&target.name))
+        };
+        if !controllers.iter().any(may_lead_there) {
+            absent.push(Need::object(Slot::Owners, namespace, target));
+        }
     }
-    let pods = cluster.pods(None).into_iter().flatten().map(|pod| &pod.metadata);
-    let controlled = pods.chain(cluster.workloads(None).into_iter().flatten().map(|owner| &owner.metadata));
-    let named: BTreeSet<[&str; 3]> = controlled
-        .filter_map(|metadata| metadata.controller().map(|c| [&*metadata.namespace, &*c.kind, &*c.name]))
-        .collect();
-    let unnamed = absent
-        .into_iter()
-        .filter(|(namespace, target)| !named.contains(&[*namespace, target.kind.as_str(), target.name.as_str()]));
-    unnamed.map(|(namespace, target)| Need::object(Slot::Owners, namespace, target)).collect()
+    absent
 }

@@ -1,6 +1,7 @@
 //! One file's documents as JSON text, whose lines are the file's own.
 
-use crate::{Location, Problem, yaml};
+use crate::{Location, ManifestError, yaml};
+use podballast_core::Error;
 use podballast_core::json::{self, Raw, Text};
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -15,37 +16,39 @@ pub struct File {
     pub name: String,
     pub(crate) json: String,
     pub(crate) documents: Vec<Range<usize>>,
+    pub(crate) warnings: Vec<ManifestError>,
     line_starts: OnceCell<Vec<usize>>,
 }
 
 impl File {
-    pub fn read(name: String, text: String) -> Result<Self, Problem> {
-        let problem = |line, message| Problem { location: Location { file: name.clone(), line }, message };
+    pub fn read(name: String, text: String) -> Result<Self, ManifestError> {
         let as_json = text.trim_start_matches(is_blank).starts_with(['{', '[']).then(|| documents(&text));
-        let (json, documents) = match as_json {
-            Some(Ok(documents)) => (text, documents),
-            Some(Err(fault)) if text.len() > LARGEST_FLOW_YAML => return Err(problem(fault.0, fault.1)),
+        let (json, documents, warnings) = match as_json {
+            Some(Ok(documents)) => (text, documents, Vec::new()),
+            Some(Err(error)) if text.len() > LARGEST_FLOW_YAML => return Err(error.in_file(&name)),
             _ => {
                 let is_json = text.trim_start_matches(|c: char| is_blank(c) || "{[".contains(c)).starts_with('"');
-                let json = yaml::to_json(&text).map_err(|(line, message)| match as_json {
-                    Some(Err((line, message))) if is_json => problem(line, message),
-                    _ if text.contains("{{") => {
-                        problem(line, format!("{message}; if this is a Helm template, render it first"))
+                let (json, warnings) = yaml::to_json(&text).map_err(|mut error| match as_json {
+                    Some(Err(json_error)) if is_json => json_error.in_file(&name),
+                    _ => {
+                        error
+                            .message
+                            .extend(text.contains("{{").then_some("; if this is a Helm template, render it first"));
+                        error.in_file(&name)
                     }
-                    _ => problem(line, message),
                 })?;
-                let documents = documents(&json).map_err(|(line, message)| problem(line, message))?;
-                (json, documents)
+                let documents = documents(&json).map_err(|error| error.in_file(&name))?;
+                (json, documents, warnings.into_iter().map(|warning| warning.in_file(&name)).collect())
             }
         };
-        Ok(Self { name, json, documents, line_starts: OnceCell::new() })
+        Ok(Self { name, json, documents, warnings, line_starts: OnceCell::new() })
     }
 
     /// The JSON of a file that holds one document, such as an AdmissionReview.
-    pub fn only_document(&self) -> Result<&str, Problem> {
+    pub fn only_document(&self) -> Result<&str, ManifestError> {
         match &self.documents[..] {
             [only] => Ok(self.slice(only)),
-            others => Err(self.problem(0, format!("expected one document, found {}", others.len()))),
+            others => Err(self.error_at(0, format!("expected one document, found {}", others.len()))),
         }
     }
 
@@ -57,8 +60,13 @@ impl File {
         range_in(&self.json, part)
     }
 
-    pub(crate) fn problem(&self, offset: usize, message: String) -> Problem {
-        Problem { location: self.location(offset), message }
+    pub(crate) fn error_at(&self, offset: usize, message: String) -> ManifestError {
+        ManifestError { location: self.location(offset), message }
+    }
+
+    /// An error whose path starts at `value`.
+    pub(crate) fn error_in(&self, value: &str, error: &Error) -> ManifestError {
+        ManifestError { location: self.locate(value, &error.path), message: error.to_string() }
     }
 
     fn location(&self, offset: usize) -> Location {
@@ -106,11 +114,11 @@ fn range_in(whole: &str, part: &str) -> Range<usize> {
     start..start.wrapping_add(part.len())
 }
 
-/// Where each document that is not empty stands; or the line and text of what is wrong.
-fn documents(text: &str) -> Result<Vec<Range<usize>>, (usize, String)> {
-    let documents = json::read_each::<Raw<'_>>(text).map_err(|fault| {
-        let line = fault.message.rsplit_once("at line ").and_then(|(_, place)| place.split(',').next()?.parse().ok());
-        (line.unwrap_or(1), fault.message)
+/// Where each document that is not empty stands.
+fn documents(text: &str) -> Result<Vec<Range<usize>>, ManifestError> {
+    let documents = json::read_each::<Raw<'_>>(text).map_err(|error| {
+        let line = error.message.rsplit_once("at line ").and_then(|(_, place)| place.split(',').next()?.parse().ok());
+        ManifestError::at_line(line.unwrap_or(1), error.message)
     })?;
     Ok(documents.into_iter().filter(|raw| raw.0 != "null").map(|raw| range_in(text, raw.0)).collect())
 }

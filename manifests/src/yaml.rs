@@ -3,18 +3,22 @@
 //! It works from the parser's events: a serde layer on top would lose the lines, and would not fit in the
 //! playground's download.
 
+use crate::ManifestError;
 use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use podballast_core::json::{self, Raw, Text};
+use podballast_core::quoted;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+
+/// How kubectl's errors start. YAML reads such a line as a key and its value.
+const KUBECTL_ERRORS: [&str; 3] =
+    ["Error from server", "Unable to connect to the server", "The connection to the server"];
 
 const MAX_DEPTH: usize = 128;
 /// Aliases may repeat this much, and this many times the file's size, which bounds what a small file can expand to.
 const REPEATED_BYTES: usize = 16 << 20;
 const REPEATED_TIMES: usize = 20;
-
-/// A line, and what is wrong there.
-pub type Fault = (usize, String);
 
 /// JSON text, and the lines of the YAML that it spans; both are 0 for a value that sets no line.
 #[derive(Default)]
@@ -51,33 +55,46 @@ impl Lines {
     }
 }
 
+/// A key of a map, its line and its value.
+type Entry<'y> = (Cow<'y, str>, usize, Lines);
+
 struct Converter<'y> {
     events: Parser<'y, StrInput<'y>>,
     /// Each anchored value, on one line.
     anchors: FxHashMap<usize, String>,
     repeatable: usize,
+    warnings: Vec<ManifestError>,
 }
 
 impl<'y> Converter<'y> {
     /// The next event and its line.
-    fn next(&mut self) -> Result<Option<(Event<'y>, usize)>, Fault> {
-        let next = self.events.next().transpose().map_err(|error| (error.marker().line(), error.info()))?;
+    fn next(&mut self) -> Result<Option<(Event<'y>, usize)>, ManifestError> {
+        let next = self
+            .events
+            .next()
+            .transpose()
+            .map_err(|error| ManifestError::at_line(error.marker().line(), error.info()))?;
         Ok(next.map(|(event, span)| (event, span.start.line())))
     }
 
     /// The next item of a list or key of a map, until that ends.
-    fn next_inside(&mut self) -> Result<Option<(Event<'y>, usize)>, Fault> {
+    fn next_inside(&mut self) -> Result<Option<(Event<'y>, usize)>, ManifestError> {
         Ok(self.next()?.filter(|(event, _)| event.is_node()))
     }
 
-    fn spend(&mut self, bytes: usize, line: usize) -> Result<(), Fault> {
-        self.repeatable = self.repeatable.checked_sub(bytes).ok_or((line, "the aliases repeat too much".into()))?;
+    fn spend(&mut self, bytes: usize, line: usize) -> Result<(), ManifestError> {
+        self.repeatable = self
+            .repeatable
+            .checked_sub(bytes)
+            .ok_or_else(|| ManifestError::at_line(line, "the aliases repeat too much"))?;
         Ok(())
     }
 
-    fn value(&mut self, (event, line): (Event<'y>, usize), depth: usize) -> Result<Lines, Fault> {
+    fn value(&mut self, (event, line): (Event<'y>, usize), depth: usize) -> Result<Lines, ManifestError> {
         let value = match &event {
-            _ if depth > MAX_DEPTH => return Err((line, format!("YAML nested more than {MAX_DEPTH} deep"))),
+            _ if depth > MAX_DEPTH => {
+                return Err(ManifestError::at_line(line, format!("YAML nested more than {MAX_DEPTH} deep")));
+            }
             Event::SequenceStart { .. } => self.list(depth + 1)?,
             Event::MappingStart { .. } => self.map(depth + 1)?,
             Event::Scalar { value, style, tag, .. } => {
@@ -87,7 +104,8 @@ impl<'y> Converter<'y> {
             }
             _ => {
                 let repeated = event.alias_id().and_then(|id| self.anchors.get(&id)).cloned();
-                let repeated = repeated.ok_or((line, "an alias cannot stand inside its own anchor".into()))?;
+                let repeated = repeated
+                    .ok_or_else(|| ManifestError::at_line(line, "an alias cannot stand inside its own anchor"))?;
                 self.spend(repeated.len(), line)?;
                 return Ok(Lines::of(repeated));
             }
@@ -99,7 +117,7 @@ impl<'y> Converter<'y> {
         Ok(value)
     }
 
-    fn list(&mut self, depth: usize) -> Result<Lines, Fault> {
+    fn list(&mut self, depth: usize) -> Result<Lines, ManifestError> {
         let mut list = Lines::of("[".into());
         while let Some(item) = self.next_inside()? {
             list.advance_to(item.1);
@@ -108,34 +126,80 @@ impl<'y> Converter<'y> {
         Ok(list.close(']'))
     }
 
-    fn map(&mut self, depth: usize) -> Result<Lines, Fault> {
+    fn map(&mut self, depth: usize) -> Result<Lines, ManifestError> {
         let (mut entries, mut merged) = (Vec::new(), Vec::new());
         while let Some((event, line)) = self.next_inside()? {
             let Event::Scalar { value: key, style, .. } = event else {
-                return Err((line, "a key must be plain text".into()));
+                return Err(ManifestError::at_line(line, "a key must be plain text"));
             };
             let Some(next) = self.next()? else { break };
             let value = self.value(next, depth)?;
             if key == "<<" && matches!(style, ScalarStyle::Plain { .. }) {
-                merged.extend(merged_entries(&value.json).ok_or((line, "`<<` takes a map, or a list of maps".into()))?);
+                merged.extend(
+                    merged_entries(&value.json)
+                        .ok_or_else(|| ManifestError::at_line(line, "`<<` takes a map, or a list of maps"))?,
+                );
             } else {
                 entries.push((key, line, value));
             }
         }
-        // Of a repeated key the last stands, as in kubectl; Helm's output often has one.
-        let mut seen = FxHashSet::default();
-        let stands: Vec<bool> = entries.iter().rev().map(|(key, ..)| seen.insert(key.as_ref())).collect();
-        let own = entries.iter().zip(stands.into_iter().rev()).filter(|(_, stands)| *stands);
-        let own = own.map(|((key, line, value), _)| (key.as_ref(), *line, value));
-        let inherited = merged.iter().filter(|(key, _)| seen.insert(key)).map(|(key, value)| (key.as_str(), 0, value));
-        let mut map = Lines::of("{".into());
-        for (key, line, value) in own.chain(inherited) {
-            map.advance_to(line);
-            map.json.extend([&json::write(&key), ":"]);
-            map.push(value, ',');
-        }
-        Ok(map.close('}'))
+        if depth == 1 { self.document(&entries, &merged) } else { Ok(object(&entries, &merged)) }
     }
+
+    /// A document's own map. Objects that were joined without `---`, as `>>` joins them, are read as several.
+    fn document(&mut self, entries: &[Entry<'y>], merged: &[(String, Lines)]) -> Result<Lines, ManifestError> {
+        let count = |name: &str| entries.iter().filter(|(key, ..)| key == name).count();
+        let is_manifest = count("apiVersion") > 0;
+        let is_error = |(key, _, value): &&Entry<'_>| {
+            KUBECTL_ERRORS.iter().any(|start| key.starts_with(start))
+                || (key == "error" && value.json.starts_with('"') && (is_manifest || entries.len() == 1))
+        };
+        if let Some((key, line, value)) = entries.iter().find(is_error) {
+            let text = quoted(&format!("{key}: {}", value.json.trim_matches('"')));
+            return Err(ManifestError::at_line(*line, format!("this is an error message, not an object: {text}")));
+        }
+        let mut kinds = entries.iter().filter(|(key, ..)| key == "kind").map(|(.., kind)| &kind.json);
+        let has_other_kinds = kinds.next().is_some_and(|first| kinds.any(|kind| kind != first));
+        let is_restarted = count("metadata") > 1 && (count("kind") > 1 || count("apiVersion") > 1);
+        if !(is_manifest && (has_other_kinds || is_restarted || count("items") > 1)) {
+            return Ok(object(entries, merged));
+        }
+        let (mut objects, mut rest) = (Lines::default(), entries);
+        while let Some((_, line, _)) = rest.first() {
+            let mut seen = FxHashSet::default();
+            let own = rest.iter().take_while(|(key, ..)| seen.insert(key)).count();
+            let (own, others) = rest.split_at_checked(own).unwrap_or((rest, &[]));
+            let has = |name: &str| own.iter().any(|(key, ..)| key == name);
+            if !(has("apiVersion") && has("kind")) {
+                let message = "several objects are joined here without `---`, and this one is cut short";
+                return Err(ManifestError::at_line(*line, message));
+            }
+            if rest.len() < entries.len() && !has("items") {
+                let message =
+                    "there is no `---` before this object; all are read here, but kubectl reads only the last";
+                self.warnings.push(ManifestError::at_line(*line, message));
+            }
+            objects.push(&object(own, merged), ' ');
+            rest = others;
+        }
+        Ok(objects)
+    }
+}
+
+fn object(entries: &[Entry<'_>], merged: &[(String, Lines)]) -> Lines {
+    // Of a repeated key the last stands, as in kubectl; Helm's output often has one.
+    let mut seen = FxHashSet::default();
+    let stands: Vec<bool> = entries.iter().rev().map(|(key, ..)| seen.insert(key.as_ref())).collect();
+    let own = entries.iter().zip(stands.into_iter().rev()).filter(|(_, stands)| *stands);
+    let own = own.map(|((key, line, value), _)| (key.as_ref(), *line, value));
+    let inherited = merged.iter().filter(|(key, _)| seen.insert(key)).map(|(key, value)| (key.as_str(), 0, value));
+    let mut map = Lines::of("{".into());
+    for (key, line, value) in own.chain(inherited) {
+        map.advance_to(line);
+        map.json.extend([&json::write(&key), ":"]);
+        map.push(value, ',');
+    }
+    map.close('}')
 }
 
 fn merged_entries(value: &str) -> Option<Vec<(String, Lines)>> {
@@ -173,14 +237,14 @@ fn number(text: &str) -> Option<String> {
     whole.map(|whole| whole.to_string()).or_else(|| fraction().map(written))
 }
 
-/// The documents as JSON, one after another.
-pub fn to_json(yaml: &str) -> Result<String, Fault> {
+/// The documents as JSON, one after another, and warnings about them.
+pub fn to_json(yaml: &str) -> Result<(String, Vec<ManifestError>), ManifestError> {
     let mut options = granit_parser::Options::default();
     // kubectl's parser accepts a flow collection that continues at a lower indentation.
     options.strict_indentation = false;
     let repeatable = yaml.len().saturating_mul(REPEATED_TIMES).saturating_add(REPEATED_BYTES);
     let events = Parser::new_from_str_with_options(yaml, options);
-    let mut converter = Converter { events, anchors: FxHashMap::default(), repeatable };
+    let mut converter = Converter { events, anchors: FxHashMap::default(), repeatable, warnings: Vec::new() };
     let mut all = Lines { json: String::new(), first: 1, last: 1 };
     while let Some(next) = converter.next()? {
         if next.0.is_node() {
@@ -188,5 +252,5 @@ pub fn to_json(yaml: &str) -> Result<String, Fault> {
             all.push(&converter.value(next, 0)?, ' ');
         }
     }
-    Ok(all.json)
+    Ok((all.json, converter.warnings))
 }

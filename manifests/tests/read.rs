@@ -3,13 +3,13 @@
 
 use podballast_core::Error;
 use podballast_core::context::Slot;
-use podballast_manifests::{Bundle, File, Problem, Scope};
+use podballast_manifests::{Bundle, File, ManifestError, Scope};
 use serde_json::{Value, json};
 
 const BUDGET: &str =
     "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata:\n  name: web\nspec:\n  minAvailable: 1\n";
 
-fn read(text: impl Into<String>) -> Result<Bundle, Problem> {
+fn read(text: impl Into<String>) -> Result<Bundle, ManifestError> {
     let mut bundle = Bundle::default();
     bundle.add(File::read("in.yaml".into(), text.into())?, Scope::default())?;
     bundle.cluster()?;
@@ -20,7 +20,7 @@ fn objects(text: impl Into<String>, slot: Slot) -> Vec<Value> {
     read(text).unwrap().texts(slot).into_iter().map(|text| serde_json::from_str(text).unwrap()).collect()
 }
 
-fn problem(text: &str) -> String {
+fn error(text: &str) -> String {
     read(text).err().unwrap().to_string()
 }
 
@@ -54,15 +54,15 @@ fn yaml_is_read_as_kubectl_reads_it() {
 
 #[test]
 fn errors_give_the_file_and_line() {
-    assert!(problem(&format!("{BUDGET}---\nkind: Pod\n  name: x\n")).starts_with("in.yaml:9: "));
-    assert!(problem("{\n \"kind\": \"Pod\",\n \"metadata\": {,}\n}").starts_with("in.yaml:3: "));
+    assert!(error(&format!("{BUDGET}---\nkind: Pod\n  name: x\n")).starts_with("in.yaml:9: "));
+    assert!(error("{\n \"kind\": \"Pod\",\n \"metadata\": {,}\n}").starts_with("in.yaml:3: "));
     let wrong_type = format!(
         "{BUDGET}---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: a}}\nspec:\n\n  replicas: three\n"
     );
-    assert_eq!(problem(&wrong_type), "in.yaml:13: spec.replicas: expected a whole number, found a string");
-    assert_eq!(problem("\nkind: Deployment\nmetadata: {name: a}\n"), "in.yaml:2: this object has no apiVersion");
-    assert!(problem("kind: Pod\n{{- if .Values.x }}\nspec: {}\n").contains("Helm template"));
-    assert!(problem(&BUDGET.replace("policy/v1", "apps/v1")).starts_with("in.yaml:1: PodDisruptionBudget is not in"));
+    assert_eq!(error(&wrong_type), "in.yaml:13: spec.replicas: expected a whole number, found a string");
+    assert_eq!(error("\nkind: Deployment\nmetadata: {name: a}\n"), "in.yaml:2: this object has no apiVersion");
+    assert!(error("kind: Pod\n{{- if .Values.x }}\nspec: {}\n").contains("Helm template"));
+    assert!(error(&BUDGET.replace("policy/v1", "apps/v1")).starts_with("in.yaml:1: PodDisruptionBudget is not in"));
 }
 
 #[test]

@@ -50,11 +50,11 @@ impl Manifests {
     pub fn add(&mut self, name: String, bytes: Vec<u8>, namespace: Option<String>) -> Result<usize, JsValue> {
         let scope = Scope { namespace: namespace.as_deref(), is_exclusive: false };
         let text = String::from_utf8(bytes).map_err(JsError::from)?;
-        File::read(name, text).and_then(|file| self.0.add(file, scope)).map_err(|problem| to_js(&problem))
+        File::read(name, text).and_then(|file| self.0.add(file, scope)).map_err(|error| to_js(&error))
     }
 
     pub fn context(&self) -> Result<String, JsValue> {
-        self.0.to_json().map_err(|problem| to_js(&problem))
+        self.0.to_json().map_err(|error| to_js(&error))
     }
 
     pub fn warnings(&self) -> JsValue {
@@ -90,9 +90,9 @@ mod tests {
     }
 
     #[wasm_bindgen_test]
-    fn a_problem_is_a_plain_object_with_its_line() {
+    fn an_error_is_a_plain_object_with_its_line() {
         #[derive(serde::Deserialize)]
-        struct Problem {
+        struct ManifestError {
             location: Location,
         }
         #[derive(serde::Deserialize)]
@@ -101,7 +101,7 @@ mod tests {
             line: usize,
         }
         let thrown = Manifests::new().add("a.yaml".into(), b"kind: Pod\n  bad: indent\n".into(), None).unwrap_err();
-        let Problem { location } = serde_wasm_bindgen::from_value(thrown).unwrap();
+        let ManifestError { location } = serde_wasm_bindgen::from_value(thrown).unwrap();
         assert_eq!((location.file.as_str(), location.line), ("a.yaml", 2));
     }
 }

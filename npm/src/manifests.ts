@@ -10,7 +10,7 @@ export interface ManifestFile {
 }
 
 export interface Manifests {
-  /** Every list is present, since the files are taken to be all there is. `now` is not set. */
+  /** Every list is present, since the files are taken to be all there is. Only a snapshot sets `now`. */
   readonly context: Context;
   /** The same as JSON, which saves parsing a large dump only to write it again. */
   readonly contextJson: string;
@@ -23,12 +23,12 @@ export interface Manifests {
   free(): void;
 }
 
-interface Problem {
+interface Located {
   location: Location;
   message: string;
 }
 
-const toError = ({ message, location }: Problem): ManifestError => new ManifestError(message, location);
+const toError = ({ message, location }: Located): ManifestError => new ManifestError(message, location);
 
 /** Sorts files into a context. `namespace` is for manifests that name none. Throws `ManifestError`. */
 export function readManifests(
@@ -52,7 +52,7 @@ export function readManifests(
     contextJson = reader.context();
   } catch (thrown) {
     reader.free();
-    throw thrown instanceof Error ? thrown : toError(thrown as Problem);
+    throw thrown instanceof Error ? thrown : toError(thrown as Located);
   }
   let context: Context | undefined;
   return {
@@ -60,12 +60,12 @@ export function readManifests(
     get context() {
       return (context ??= JSON.parse(contextJson) as Context);
     },
-    warnings: (reader.warnings() as Problem[]).map(toError),
+    warnings: (reader.warnings() as Located[]).map(toError),
     locate: ({ object, field }) =>
       reader.locate(object.apiVersion, object.kind, object.namespace, object.name, field) as Location | null,
     explain(error) {
-      const problem = reader.explain(error.path ?? '', error.reason) as Problem | null;
-      return problem && toError(problem);
+      const located = reader.explain(error.path ?? '', error.reason) as Located | null;
+      return located && toError(located);
     },
     free: () => reader.free(),
   };

@@ -1,6 +1,7 @@
 //! The core's one window on a cluster. Each lookup gives a value, or says what to fetch.
 
-use super::{Listing, Lookup, Need, Slot};
+use super::{Listing, Lookup, LookupError, Need, Slot};
+use crate::Error;
 use crate::model::{Node, Object, Origin, Owner, Pod, Reference, Sort, Time, group_of};
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::BTreeSet;
@@ -52,6 +53,8 @@ pub struct Cluster<'a> {
     pub(super) owners_listed_in: Option<Vec<String>>,
     /// The needs that the host could not meet. An operation goes on without them only where that is safe.
     pub(super) unmet: BTreeSet<Need>,
+    /// Signs that the objects are only part of a cluster, such as a file that held none. Only `lint` goes on despite them.
+    pub gaps: Vec<String>,
     /// The owners that the host is not allowed to read.
     #[serde(skip)]
     pub(super) forbidden: BTreeSet<Need>,
@@ -93,11 +96,17 @@ fn listed<'c, 'a, Spec, Status>(
 
 /// Lookups. A `namespace` of `None` means the whole cluster.
 impl<'a> Cluster<'a> {
+    /// Fails if the input is known to be partial.
+    pub fn check_gaps(&self) -> Result<(), Error> {
+        self.gaps.first().map_or(Ok(()), |gap| Err(Error::new(gap.clone())))
+    }
+
     pub fn now(&self) -> Lookup<Time> {
         self.now.ok_or_else(|| Need::list(Slot::Now, None).into())
     }
 
     pub fn pods(&self, namespace: Option<&str>) -> Lookup<&[Pod<'a>]> {
+        self.check_gaps()?;
         listed(&self.pods, Slot::Pods, namespace)
     }
 
@@ -123,14 +132,33 @@ impl<'a> Cluster<'a> {
 
     /// Whether the host has tried to meet the need, and failed.
     pub fn is_unmet(&self, need: &Need) -> bool {
-        self.unmet.contains(need) || self.is_forbidden(need)
+        self.unmet.contains(need) || self.forbidden.contains(need)
     }
 
-    pub fn is_forbidden(&self, need: &Need) -> bool {
-        self.forbidden.contains(need)
+    /// Whether fetching cannot help: the input is wrong, or the host has failed to meet one of the needs.
+    pub fn is_final(&self, error: &LookupError) -> bool {
+        match error {
+            LookupError::Error(_) => true,
+            LookupError::Needs(needs) => needs.iter().any(|need| self.is_unmet(need)),
+        }
+    }
+
+    /// The result of a lookup that an answer can do without: `None` if it cannot be had.
+    pub fn optional<T>(&self, lookup: Lookup<T>) -> Lookup<Option<T>> {
+        lookup.map(Some).or_else(|error| if self.is_final(&error) { Ok(None) } else { Err(error) })
+    }
+
+    pub fn has_forbidden_owners(&self) -> bool {
+        !self.forbidden.is_empty()
+    }
+
+    /// Whether the host is not allowed to read this owner.
+    pub fn is_forbidden(&self, namespace: &str, owner: &Reference) -> bool {
+        self.has_forbidden_owners() && self.forbidden.contains(&Need::object(Slot::Owners, namespace, owner.clone()))
     }
 
     pub fn budgets(&self, namespace: Option<&str>) -> Lookup<&[Object<'a>]> {
+        self.check_gaps()?;
         listed(&self.budgets, Slot::Budgets, namespace)
     }
 

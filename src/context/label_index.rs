@@ -1,6 +1,6 @@
 //! An index over labels, for matching many selectors against the same objects.
 
-use crate::model::{LabelSelector, Sort, StringMap};
+use crate::model::{LabelSelector, Sort, StringMap, hash};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, OnceCell};
 
@@ -8,7 +8,16 @@ use std::cell::{Cell, OnceCell};
 #[derive(Default)]
 pub struct LabelIndex {
     queries: Cell<u32>,
-    postings: OnceCell<FxHashMap<u64, Vec<usize>>>,
+    /// From the hash of a key and a value to the items that have that label.
+    by_label: OnceCell<Postings>,
+    /// From the hash of a key to the items that have it. Only `Exists` needs this.
+    by_key: OnceCell<Postings>,
+}
+
+type Postings = FxHashMap<u64, Vec<usize>>;
+
+fn carriers(postings: &Postings, hash: u64) -> &[usize] {
+    postings.get(&hash).map_or(&[], Vec::as_slice)
 }
 
 impl LabelIndex {
@@ -27,21 +36,30 @@ impl LabelIndex {
         if self.queries.get() <= Self::SCANS_BEFORE_INDEXING {
             return (0..items.len()).filter(matches).collect();
         }
-        let postings = self.postings.get_or_init(|| {
-            let mut postings = FxHashMap::<u64, Vec<usize>>::default();
+        let index_by = |hash: fn(&str, &str) -> u64| {
+            let mut postings = Postings::default();
             for (index, item) in items.iter().enumerate() {
-                for (key, value) in labels(item).iter() {
-                    postings.entry(crate::model::hash::of(&[key, value])).or_default().push(index);
-                }
+                labels(item).iter().for_each(|(key, value)| postings.entry(hash(key, value)).or_default().push(index));
             }
             postings
+        };
+        let with_label = |key: &str, value: &str| {
+            carriers(
+                self.by_label.get_or_init(|| index_by(|key, value| hash::of(&[key, value]))),
+                hash::of(&[key, value]),
+            )
+        };
+        let with_key =
+            |key: &str| carriers(self.by_key.get_or_init(|| index_by(|key, _| hash::of(&[key]))), hash::of(&[key]));
+        let by_labels = selector.match_labels.iter().map(|(key, value)| vec![with_label(key, value)]);
+        let by_expressions = selector.match_expressions.iter().filter_map(|rule| match rule.operator.as_str() {
+            "In" if !rule.values.is_empty() => {
+                Some(rule.values.iter().map(|value| with_label(&rule.key, value)).collect())
+            }
+            "Exists" if rule.values.is_empty() => Some(vec![with_key(&rule.key)]),
+            _ => None,
         });
-        let carriers =
-            |key: &str, value: &str| postings.get(&crate::model::hash::of(&[key, value])).map_or(&[][..], |p| p);
-        let fixed = selector.match_labels.iter().map(|(key, value)| vec![carriers(key, value)]);
-        let listed = selector.match_expressions.iter().filter(|rule| rule.operator == "In" && !rule.values.is_empty());
-        let listed = listed.map(|rule| rule.values.iter().map(|value| carriers(&rule.key, value)).collect());
-        match fixed.chain(listed).min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>()) {
+        match by_labels.chain(by_expressions).min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>()) {
             Some(lists) => {
                 let mut found: Vec<usize> = lists.concat().into_iter().filter(matches).collect();
                 found.arrange();

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod culprit;
+mod fetch;
 mod label_index;
 mod listing;
 mod namespace_pods;
@@ -14,11 +15,12 @@ mod supply;
 
 pub use cluster::{Cluster, NotFound};
 pub use culprit::name_culprit;
+pub use fetch::{Fetch, MOST_GETS, fetch_named};
 pub use label_index::LabelIndex;
 pub use listing::Listing;
 pub use namespace_pods::{Member, NamespacePods};
 pub use need::{Lookup, LookupError, Need, all, both};
-pub use owner_chain::{End, OwnerChain, distinct, highest_scale};
+pub use owner_chain::{End, LONGEST_CHAIN, OwnerChain, distinct, highest_scale};
 pub use resolve::ResolveError;
 pub use resources::{RESOURCES, Resource};
 pub use slot::Slot;

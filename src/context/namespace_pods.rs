@@ -2,7 +2,7 @@
 
 use super::{Cluster, End, LabelIndex, Lookup, OwnerChain, all, both};
 use crate::Error;
-use crate::model::{LabelSelector, Owner, OwnerReference, Pod, Sort, StringMap, WorkloadKind};
+use crate::model::{LabelSelector, Owner, OwnerReference, Pod, Sort, StringMap, WorkloadKind, group_of};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 
@@ -26,14 +26,17 @@ pub struct NamespacePods<'a> {
     pub cluster: &'a Cluster<'a>,
     pub namespace: &'a str,
     pub pods: &'a [Pod<'a>],
-    families: Vec<Siblings<'a>>,
-    family_of_pod: Vec<usize>,
-    /// From an owner's address to the families below it.
-    families_below: FxHashMap<u64, Vec<usize>>,
-    unfetched_families: Vec<usize>,
+    /// The pods, grouped by their controller.
+    groups: Vec<Siblings<'a>>,
+    group_of_pod: Vec<usize>,
+    /// From an owner's address to the groups below it.
+    groups_below: FxHashMap<u64, Vec<usize>>,
+    unfetched_groups: Vec<usize>,
     pod_labels: LabelIndex,
     templates: OnceCell<Result<Vec<Template<'a>>, Error>>,
     template_labels: LabelIndex,
+    /// The chains of the Deployments, StatefulSets and CloneSets that have a controller.
+    controlled_workloads: OnceCell<Vec<OwnerChain<'a>>>,
 }
 
 fn address(owner: &Owner<'_>) -> u64 {
@@ -43,50 +46,51 @@ fn address(owner: &Owner<'_>) -> u64 {
 impl<'a> NamespacePods<'a> {
     pub fn of(cluster: &'a Cluster<'a>, namespace: &'a str) -> Lookup<Self> {
         let pods = cluster.pods(Some(namespace))?;
-        let mut families: Vec<Siblings<'a>> = Vec::new();
-        let mut family_of_pod = Vec::with_capacity(pods.len());
+        let mut groups: Vec<Siblings<'a>> = Vec::new();
+        let mut group_of_pod = Vec::with_capacity(pods.len());
         let mut by_controller = FxHashMap::<Option<&OwnerReference<'_>>, usize>::default();
         let mut previous = None;
         for (index, pod) in pods.iter().enumerate() {
             let (controller, address) = (pod.metadata.controller(), pod.metadata.controller().map(std::ptr::from_ref));
-            let family = match previous {
+            let group = match previous {
                 // Neighbours in a list share one reference, which saves hashing it.
-                Some((known, family)) if known == address => family,
+                Some((known, group)) if known == address => group,
                 _ => *by_controller.entry(controller).or_insert_with(|| {
-                    families.push(Siblings { chain: OwnerChain::of(cluster, &pod.metadata), pods: Vec::new() });
-                    families.len() - 1
+                    groups.push(Siblings { chain: OwnerChain::of(cluster, &pod.metadata), pods: Vec::new() });
+                    groups.len() - 1
                 }),
             };
-            previous = Some((address, family));
-            families.get_mut(family).into_iter().for_each(|family| family.pods.push(index));
-            family_of_pod.push(family);
+            previous = Some((address, group));
+            groups.get_mut(group).into_iter().for_each(|group| group.pods.push(index));
+            group_of_pod.push(group);
         }
-        let mut families_below = FxHashMap::<u64, Vec<usize>>::default();
-        let mut unfetched_families = Vec::new();
-        for (index, Siblings { chain, .. }) in families.iter().enumerate() {
-            chain.owners.iter().for_each(|owner| families_below.entry(address(owner)).or_default().push(index));
+        let mut groups_below = FxHashMap::<u64, Vec<usize>>::default();
+        let mut unfetched_groups = Vec::new();
+        for (index, Siblings { chain, .. }) in groups.iter().enumerate() {
+            chain.owners.iter().for_each(|owner| groups_below.entry(address(owner)).or_default().push(index));
             if matches!(chain.end, End::Unfetched(_)) {
-                unfetched_families.push(index);
+                unfetched_groups.push(index);
             }
         }
         Ok(Self {
             cluster,
             namespace,
             pods,
-            families,
-            family_of_pod,
-            families_below,
-            unfetched_families,
+            groups,
+            group_of_pod,
+            groups_below,
+            unfetched_groups,
             pod_labels: LabelIndex::default(),
             templates: OnceCell::new(),
             template_labels: LabelIndex::default(),
+            controlled_workloads: OnceCell::new(),
         })
     }
 
     fn members(&self, indices: Vec<usize>) -> Vec<Member<'_>> {
         let member = |index: usize| {
-            let family = self.families.get(*self.family_of_pod.get(index)?)?;
-            Some(Member { pod: self.pods.get(index)?, chain: &family.chain })
+            let group = self.groups.get(*self.group_of_pod.get(index)?)?;
+            Some(Member { pod: self.pods.get(index)?, chain: &group.chain })
         };
         indices.into_iter().filter_map(member).collect()
     }
@@ -99,17 +103,23 @@ impl<'a> NamespacePods<'a> {
     /// The pods below a workload, in any state, by name. A custom kind with none has those that it selects.
     pub fn pods_of(&self, owner: &Owner<'_>) -> Lookup<Vec<Member<'_>>> {
         let (target, selector) = (owner.reference(), owner.selector()?);
-        let family = |index: &usize| self.families.get(*index);
+        let group = |index: &usize| self.groups.get(*index);
         // A pod that the selector rules out cannot be this workload's, so its owners are not asked for.
-        let is_selected = |index: &usize| {
-            let labels = self.pods.get(*index).map(|pod| &pod.metadata.labels);
-            selector.as_ref().zip(labels).is_none_or(|(selector, labels)| selector.matches(labels))
+        let may_be_below = |group: &&Siblings<'_>| {
+            let mut pods = group.pods.iter().filter_map(|index| self.pods.get(*index));
+            match &selector {
+                Some(selector) => pods.any(|pod| selector.matches(&pod.metadata.labels)),
+                None if group.chain.ends_at_forbidden_owner(self.cluster, &target) => {
+                    pods.any(|pod| target.is_mentioned_by(pod))
+                }
+                None => true,
+            }
         };
-        let unsure = self.unfetched_families.iter().filter_map(family).filter(|f| f.pods.iter().any(is_selected));
-        let below = || self.families_below.get(&address(owner)).into_iter().flatten().filter_map(family);
-        both(all(unsure.map(|f| f.chain.find(&target))), all(below().map(|f| f.chain.find(&target))))?;
+        let unsure = self.unfetched_groups.iter().filter_map(group).filter(may_be_below);
+        let below = || self.groups_below.get(&address(owner)).into_iter().flatten().filter_map(group);
+        both(all(unsure.map(|group| group.chain.find(&target))), all(below().map(|group| group.chain.find(&target))))?;
 
-        let mut indices: Vec<usize> = below().flat_map(|family| family.pods.iter().copied()).collect();
+        let mut indices: Vec<usize> = below().flat_map(|group| group.pods.iter().copied()).collect();
         indices.arrange();
         Ok(match selector {
             Some(selector) if indices.is_empty() && owner.workload_kind() == WorkloadKind::Custom => {
@@ -117,6 +127,23 @@ impl<'a> NamespacePods<'a> {
             }
             _ => self.members(indices),
         })
+    }
+
+    /// The chain of each Deployment, StatefulSet and CloneSet below an owner, whether or not it has a pod.
+    pub fn workloads_below(&self, owner: &Owner<'_>) -> Lookup<Vec<&OwnerChain<'a>>> {
+        let workloads = self.cluster.workloads(Some(self.namespace))?.iter();
+        let chains = self.controlled_workloads.get_or_init(|| {
+            let controlled =
+                workloads.filter(|one| one.workload_kind().is_listed() && one.metadata.controller().is_some());
+            controlled.map(|workload| OwnerChain::from_owner(self.cluster, workload)).collect()
+        });
+        // An operator may put a further kind of its own between the two.
+        let may_lead_there = |chain: &&OwnerChain<'_>| {
+            matches!(chain.end, End::Unfetched(next) if group_of(&next.api_version) == owner.group())
+                && chain.up_to(owner).is_none()
+        };
+        all(chains.iter().filter(may_lead_there).map(|chain| self.cluster.optional(chain.complete())))?;
+        Ok(chains.iter().filter(|chain| chain.up_to(owner).is_some()).collect())
     }
 
     /// The Deployments, StatefulSets and CloneSets whose pods a selector would match.

@@ -58,9 +58,6 @@ impl From<Need> for NeedJson {
 }
 
 impl Need {
-    /// Past this many owners, one list is cheaper than a GET for each.
-    pub const MOST_GETS: usize = 8;
-
     pub fn list(slot: Slot, namespace: Option<&str>) -> Self {
         let namespace = namespace.filter(|namespace| !namespace.is_empty()).map(Into::into);
         Self { slot, namespace, api_version: None, kind: None, name: None }

@@ -2,10 +2,10 @@
 
 use super::{Cluster, Lookup, LookupError, Need, Slot};
 use crate::Error;
-use crate::model::{Metadata, Owner, OwnerReference, Reference, Sort};
+use crate::model::{Metadata, Owner, OwnerReference, Reference, Sort, WorkloadKind};
 
 /// Real chains are three or four long. A bound keeps the walk over many pods linear.
-const LONGEST_CHAIN: usize = 64;
+pub const LONGEST_CHAIN: usize = 64;
 
 /// An object's controllers, nearest first, as far as the cluster shows them.
 #[derive(Debug, Clone)]
@@ -72,6 +72,19 @@ impl<'a> OwnerChain<'a> {
             }),
             End::Top | End::Gone | End::Replaced => None,
         }
+    }
+
+    /// Whether the walk stopped at an owner of a custom kind, other than `target`, that the host may not read.
+    pub fn ends_at_forbidden_owner(&self, cluster: &Cluster<'_>, target: &Reference) -> bool {
+        let End::Unfetched(next) = self.end else { return false };
+        next.workload_kind() == WorkloadKind::Custom
+            && !target.matches(next)
+            && cluster.is_forbidden(self.namespace, &next.reference())
+    }
+
+    /// The owners up to `top` and including it, if it is one of them.
+    pub fn up_to(&self, top: &Owner<'_>) -> Option<&[&'a Owner<'a>]> {
+        self.owners.get(..=self.owners.iter().position(|owner| std::ptr::eq(*owner, top))?)
     }
 
     /// Every owner, once the walk has reached its end.

@@ -63,7 +63,8 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// The HTTP status of a denial.
+    /// The HTTP status of a denial. Every reason is listed, so that a new one cannot allow by default.
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn code(self) -> Option<u16> {
         match self {
             Self::BudgetExhausted
@@ -73,7 +74,26 @@ impl Reason {
             | Self::DisruptionBudgetExhausted => Some(429),
             Self::DeletionProtected | Self::HasDependents | Self::InvalidProtectionLabel => Some(403),
             Self::Invalid => Some(422),
-            _ => None,
+            Self::NotConcerned
+            | Self::Exempt
+            | Self::PodNotFound
+            | Self::NotDisruptive
+            | Self::PodUnavailable
+            | Self::PodNotProtected
+            | Self::CannotWait
+            | Self::NoBudget
+            | Self::OperationNotProtected
+            | Self::NothingRequired
+            | Self::AlreadyReserved
+            | Self::OwnerScalingDown
+            | Self::WithinBudget
+            | Self::NotProtected
+            | Self::NoDependents
+            | Self::Valid
+            | Self::NoSpread
+            | Self::Placed
+            | Self::AlreadyPlaced
+            | Self::Unplaced => None,
         }
     }
 

@@ -196,6 +196,14 @@ impl Reference {
         self.is(&object.api_version, &object.kind, object.name())
     }
 
+    /// Whether the object's name or one of its labels holds this name as a whole word. Operators mark their pods so.
+    pub fn is_mentioned_by<Spec, Status>(&self, object: &Object<'_, Spec, Status>) -> bool {
+        let as_words = |text: &str| format!("-{}-", text.replace(['.', '_'], "-"));
+        let name = as_words(&self.name);
+        let mut texts = object.metadata.labels.iter().map(|(_, value)| value).chain([object.name()]);
+        texts.any(|text| as_words(text).contains(&name))
+    }
+
     pub fn matches(&self, reference: &OwnerReference<'_>) -> bool {
         self.is(&reference.api_version, &reference.kind, &reference.name)
     }

@@ -5,6 +5,9 @@ use crate::{Error, quoted};
 
 const PREFIX: &str = "podballast.dev/";
 
+/// Lists the codes of lint findings to hide. It is valid on every object.
+pub const IGNORE: &str = "podballast.dev/ignore";
+
 pub fn path(key: &str) -> String {
     format!("metadata.annotations[{key}]")
 }
@@ -19,8 +22,9 @@ pub fn one_of<T: Copy>(value: &str, words: &[(&str, T)]) -> Option<T> {
     words.iter().find(|(word, _)| value.trim().eq_ignore_ascii_case(word)).map(|(_, meaning)| *meaning)
 }
 
-/// A misspelt key would protect nothing, and say nothing.
+/// The keys under our prefix that are not `known`. They are errors, since a misspelt option would silently do nothing.
 pub fn unknown_keys(object: &Object<'_>, known: &[&str]) -> Vec<Error> {
-    let unknown = object.metadata.annotations.iter().filter(|(key, _)| key.starts_with(PREFIX) && !known.contains(key));
+    let is_unknown = |key: &str| key.starts_with(PREFIX) && key != IGNORE && !known.contains(&key);
+    let unknown = object.metadata.annotations.iter().filter(|(key, _)| is_unknown(key));
     unknown.map(|(key, _)| fault(key, key, &format!("one of {}", known.join(", ")))).collect()
 }

@@ -30,6 +30,9 @@ pub struct Admission<'a> {
 /// Frees a pod's place in its spread. It is passed in, so that the budget policy does not link the spreads.
 type Release<'r> = dyn Fn(&Pod<'_>) -> Lookup<Option<(Effect, Step)>> + 'r;
 
+/// Judges a written object, given its old version if it has one.
+type Validate<'v> = dyn Fn(&Object<'_>, Option<&Object<'_>>) -> Lookup<Decision> + 'v;
+
 pub fn admit(input: AdmitInput<'_>) -> Lookup<Decision> {
     Admission { request: &input.request, cluster: &input.context, settings: &input.settings }.by_all_rules()
 }
@@ -107,27 +110,35 @@ impl Admission<'_> {
         Ok(decision)
     }
 
-    /// The new and old versions, if this request writes an object of that kind.
-    fn written(&self, group: &str, kind: &str) -> Lookup<Option<(Object<'_>, Option<Object<'_>>)>> {
-        Ok(match self.request.verb()? {
-            _ if !self.request.is_about(group, kind)? => None,
-            Verb::Create => Some((self.request.object()?, None)),
-            Verb::Update => Some((self.request.object()?, Some(self.request.old_object()?))),
-            Verb::Delete | Verb::Connect => None,
-        })
+    /// The decision on a request that writes an object of this kind.
+    fn write(&self, group: &str, kind: &str, validate: &Validate<'_>) -> Lookup<Option<Decision>> {
+        let (new, old): (Object<'_>, Option<Object<'_>>) = match self.request.verb()? {
+            _ if !self.request.is_about(group, kind)? => return Ok(None),
+            Verb::Create => (self.request.object()?, None),
+            Verb::Update => (self.request.object()?, Some(self.request.old_object()?)),
+            Verb::Delete | Verb::Connect => return Ok(None),
+        };
+        // Refusing to take a finalizer off an invalid object would keep it, and its namespace, for ever.
+        if old.as_ref().is_some_and(|old| old.is_terminating() && old.spec == new.spec) {
+            return Ok(Some(Decision::new(
+                Reason::Valid,
+                format!("{} is being deleted, and its spec is unchanged", new.title()),
+            )));
+        }
+        validate(&new, old.as_ref()).map(Some)
     }
 
     fn budget_write(&self) -> Lookup<Option<Decision>> {
-        let written = self.written("policy.kruise.io", "PodUnavailableBudget")?;
-        written.map(|(new, old)| budget::judge_write(&new, old.as_ref(), self.cluster)).transpose()
+        self.write("policy.kruise.io", "PodUnavailableBudget", &|new, old| budget::judge_write(new, old, self.cluster))
     }
 
     fn spread_concern(&self) -> Lookup<Option<Decision>> {
         if self.request.is_pod_creation() {
             return spread::place(self.request, &self.request.object()?, self.cluster, self.settings).map(Some);
         }
-        let written = self.written("apps.kruise.io", "WorkloadSpread")?;
-        written.map(|(new, old)| spread::judge_write(&new, old.as_ref(), self.cluster, self.settings)).transpose()
+        self.write("apps.kruise.io", "WorkloadSpread", &|new, old| {
+            spread::judge_write(new, old, self.cluster, self.settings)
+        })
     }
 
     fn deletion(&self) -> Lookup<Option<Decision>> {
@@ -180,8 +191,13 @@ impl Admission<'_> {
         let has_any = |listed: Lookup<&[Object<'_>]>| listed.map(|all| all.iter().any(|one| !budget::is_pdb(one)));
         let has_budgets = if is_judged { has_any(self.cluster.budgets(Some(namespace))) } else { Ok(false) };
         let has_spreads = if release.is_some() { has_any(self.cluster.spreads(Some(namespace))) } else { Ok(false) };
+        let pod = self.cluster.pod_named(namespace, name, self.settings.read_only);
+        // A spread never stops an eviction, so it is passed over if it or the pod cannot be read.
+        let is_pod_lost = pod.as_ref().is_err_and(|lacking| self.cluster.is_final(lacking));
+        let has_spreads =
+            if is_pod_lost { Ok(false) } else { self.cluster.optional(has_spreads).map(Option::unwrap_or_default) };
         let concerned = both(has_budgets, has_spreads);
-        let pod = match (self.cluster.pod_named(namespace, name, self.settings.read_only), concerned) {
+        let pod = match (pod, concerned) {
             (Err(_), Ok((false, false))) if is_exempt => return Ok(self.exemption(&subject, "budgets")),
             (Err(_), Ok((false, false))) => {
                 return Ok(Decision::new(
@@ -214,12 +230,18 @@ impl Admission<'_> {
         }
         let released =
             release.filter(|_| self.request.is_dry_run() == Ok(false)).map_or(Ok(None), |release| release(pod));
+        // A spread never refuses a disruption. If it cannot free the place, the next reconcile does.
+        let (released, warning) = match released {
+            Err(error) if self.cluster.is_final(&error) => (Ok(None), Some(spread::not_released(pod, &error))),
+            released => (released, None),
+        };
         let judged = || both(verdict, released);
         let (mut decision, released) = if self.settings.applies(Rule::Budget) && !is_exempt {
             budget::listing_owners_with_pods(self.cluster, Some(pod.namespace()), judged)?
         } else {
             judged()?
         };
+        decision.warnings.extend(warning);
         if let Some((effect, step)) = released {
             decision.effects.push(effect);
             decision.explanation.insert(decision.explanation.len().saturating_sub(1), step);

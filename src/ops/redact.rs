@@ -1,6 +1,5 @@
 //! Cuts a cluster down to what the operations read, so that it can be shared.
 
-use super::lint::resembles_label;
 use crate::Error;
 use crate::context::{Cluster, Listing, Resource, Slot};
 use crate::json::{self, Raw, Text};
@@ -8,6 +7,7 @@ use crate::model::fields::Redactor;
 use crate::model::fields::readers::{PATCHES, ROLLOUT, Readers, TARGET};
 use crate::model::patch::entry;
 use crate::model::{Object, Owner, Reference, Settings, WorkloadKind};
+use crate::rules::protection::resembles_label;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;

@@ -4,14 +4,20 @@ use super::flags::Format;
 use super::print::{BAD, FAINT, NOTABLE, Page, STRONG};
 use super::sarif::{self, Located};
 use super::session::{Session, Source};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use podballast_core::context::{Need, RESOURCES, Slot};
 use podballast_core::model::{counted, title};
 use podballast_core::ops::lint::{self, Severity};
+use podballast_core::quoted;
 use serde_json::json;
 
 pub fn run(session: &mut Session<'_>) -> Result<bool> {
     let settings = &session.settings.clone();
+    // A repository holds many files that are no manifests.
+    session.cluster.gaps.clear();
+    if let (Source::Files(bundle), Some(namespace)) = (session.source, &session.namespace) {
+        ensure!(bundle.has_object_in_scope(), "the input has no object in namespace {}", quoted(namespace));
+    }
     if let Source::Live(live) = session.source {
         let read = RESOURCES.iter().filter(|resource| match resource.slot {
             Slot::Revisions | Slot::Volumes | Slot::Webhooks => false,

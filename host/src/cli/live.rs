@@ -5,7 +5,7 @@ use crate::client::Connection;
 use crate::client::{self, Api, Endpoint};
 use anyhow::{Context, Result};
 use elsa::FrozenVec;
-use podballast_core::context::{Cluster, Need, Resource, Slot, Supply};
+use podballast_core::context::{Cluster, Fetch, Need, Resource, Slot, Supply, fetch_named};
 use std::collections::BTreeMap;
 
 pub struct Live {
@@ -84,38 +84,49 @@ impl Live {
 
     /// `scope` narrows the needs that name no namespace.
     pub fn meet<'a>(&'a self, cluster: &mut Cluster<'a>, needs: &[Need], scope: Option<&str>) -> Result<()> {
-        let mut named = BTreeMap::<_, Vec<&Need>>::new();
-        for need in needs {
-            match (need.api_version.as_deref().zip(need.kind.as_deref()), &need.name) {
-                (Some(kind), Some(_)) => named.entry((need.slot, kind)).or_default().push(need),
-                (Some((api_version, kind)), None) => self.list_kind(cluster, need.slot, api_version, kind, None)?,
-                (None, _) => self.list_slot(cluster, need, scope)?,
+        let (named, lists): (Vec<&Need>, Vec<&Need>) = needs.iter().partition(|need| need.name.is_some());
+        for need in lists {
+            match need.api_version.as_deref().zip(need.kind.as_deref()) {
+                Some((api_version, kind)) => self.list_kind(cluster, need.slot, api_version, kind, None)?,
+                None => self.list_slot(cluster, need, scope)?,
             }
         }
-        for ((slot, (api_version, kind)), needs) in named {
-            let endpoint = self.endpoint(api_version, kind)?;
-            if let Some(endpoint) =
-                endpoint.as_ref().filter(|endpoint| needs.len() > Need::MOST_GETS && !endpoint.has_scale)
-            {
-                let first = needs.first().and_then(|need| need.namespace.as_deref());
-                self.list(
-                    cluster,
-                    slot,
-                    endpoint,
-                    first.filter(|_| needs.iter().all(|need| need.namespace.as_deref() == first)),
-                )?;
-            }
-            for need in needs {
-                if cluster.has_owner_for(need) {
-                    continue;
-                }
-                let (namespace, name) = (need.namespace.as_deref(), need.name.as_deref().unwrap_or_default());
-                let get = |endpoint| self.runtime.block_on(self.api.object(endpoint, namespace, name));
-                match endpoint.as_ref().map(get).transpose()?.flatten() {
-                    Some(text) => cluster.supply(slot, Supply::Each(&[self.texts.push_get(text)]))?,
-                    None => cluster.supply_not_found(need),
-                }
-            }
+        fetch_named(cluster, &named, &mut Getter { live: self, endpoints: BTreeMap::new() })
+    }
+}
+
+/// Reads named objects, and discovers each kind's endpoint once.
+struct Getter<'a> {
+    live: &'a Live,
+    endpoints: BTreeMap<(String, String), Option<Endpoint>>,
+}
+
+impl Getter<'_> {
+    fn endpoint(&mut self, need: &Need) -> Result<Option<&Endpoint>> {
+        let key = (need.api_version.clone().unwrap_or_default(), need.kind.clone().unwrap_or_default());
+        if !self.endpoints.contains_key(&key) {
+            self.endpoints.insert(key.clone(), self.live.endpoint(&key.0, &key.1)?);
+        }
+        Ok(self.endpoints.get(&key).and_then(Option::as_ref))
+    }
+}
+
+impl<'a> Fetch<'a> for Getter<'a> {
+    type Error = anyhow::Error;
+
+    /// A list has no `/scale`, so a custom kind with one is read object by object.
+    fn list_owners(&mut self, cluster: &mut Cluster<'a>, need: &Need, namespace: Option<&str>) -> Result<()> {
+        let live = self.live;
+        let endpoint = self.endpoint(need)?.filter(|endpoint| !endpoint.has_scale);
+        endpoint.map(|endpoint| live.list(cluster, Slot::Owners, endpoint, namespace)).transpose().map(drop)
+    }
+
+    fn get(&mut self, cluster: &mut Cluster<'a>, need: &Need) -> Result<()> {
+        let (live, name) = (self.live, need.name.as_deref().unwrap_or_default());
+        let get = |endpoint| live.runtime.block_on(live.api.object(endpoint, need.namespace.as_deref(), name));
+        match self.endpoint(need)?.map(get).transpose()?.flatten() {
+            Some(text) => cluster.supply(need.slot, Supply::Each(&[live.texts.push_get(text)]))?,
+            None => cluster.supply_not_found(need),
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::flags::{Flags, Format};
 use super::live::Live;
 use super::print;
 use crate::clock::now;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use podballast_core::context::{Cluster, Lookup, Need, Slot, Supply};
 use podballast_core::context::{ResolveError, name_culprit};
 use podballast_core::model::{Object, Origin, group_of, some_of};
@@ -44,7 +44,7 @@ impl<'a> Session<'a> {
             Source::Files(bundle) => (bundle.cluster()?, None),
             Source::Live(live) => (Cluster::default(), Some(live.api.default_namespace().into())),
         };
-        cluster.now = Some(flags.now.unwrap_or_else(now));
+        cluster.now = Some(flags.now.or(cluster.now).unwrap_or_else(now));
         let namespace = flags.namespace.clone().or(default).filter(|_| is_narrowed && !flags.all_namespaces);
         Ok(Self { source, cluster, namespace, settings, format: flags.output })
     }
@@ -57,7 +57,7 @@ impl<'a> Session<'a> {
         resolved.map_err(|error| match (error, self.source) {
             (ResolveError::Fetch(error), _) => error,
             (ResolveError::Invalid(error), Source::Files(bundle)) => {
-                anyhow!(bundle.explain(&error).map_or(error.to_string(), |problem| problem.to_string()))
+                anyhow!(bundle.explain(&error).map_or(error.to_string(), |located| located.to_string()))
             }
             (ResolveError::Invalid(error), Source::Live(_)) => {
                 anyhow!(name_culprit(&self.cluster, &error).unwrap_or(error.to_string()))
@@ -69,6 +69,16 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Fails for files that have workloads and no pod at all. Counting from those would report pods as missing.
+    pub fn require_pods(&self) -> Result<()> {
+        let wants_pods = |owner: &Owner<'_>| owner.workload_kind().has_replicas() && owner.spec.replicas != Some(0);
+        let is_partial = matches!(self.source, Source::Files(bundle) if !bundle.is_snapshot())
+            && self.cluster.pods(None).is_ok_and(<[_]>::is_empty)
+            && self.cluster.known_owners(None).iter().any(wants_pods);
+        ensure!(!is_partial, "the input has workloads but no pod; add the pods to it, or check manifests with `lint`");
+        Ok(())
+    }
+
     /// Fills `webhooks`, which no operation asks for, and the namespaces that their selectors match.
     pub fn load_webhooks(&mut self) -> Result<()> {
         match self.source {
@@ -78,6 +88,14 @@ impl<'a> Session<'a> {
                 None,
             ),
             Source::Files(_) => Ok(()),
+        }
+    }
+
+    /// Whether `webhooks` holds every webhook of the cluster, so that the absence of one means something.
+    pub fn has_all_webhooks(&self) -> bool {
+        match self.source {
+            Source::Live(_) => self.cluster.webhooks.is_some(),
+            Source::Files(bundle) => bundle.has_all_webhooks(),
         }
     }
 
@@ -112,6 +130,7 @@ impl<'a> Session<'a> {
         text: &str,
         namespaces: impl Fn(&Cluster<'_>, &str) -> Vec<String>,
     ) -> Result<(String, String)> {
+        self.cluster.check_gaps()?;
         let is_kind = |word: &str| word.trim_end_matches('s').eq_ignore_ascii_case(kind);
         let name = match text.split_once('/') {
             Some((word, name)) if is_kind(word) => name,

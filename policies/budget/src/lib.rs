@@ -2,6 +2,7 @@
 
 use podballast_core::Error;
 use podballast_core::context::{Lookup, Slot};
+use podballast_core::model::fields::readers::{BUDGET, SIDECARS};
 use podballast_core::model::{Decision, Object, Settings};
 use podballast_core::ops::admit::Admission;
 use podballast_core::rules::budget;
@@ -12,19 +13,8 @@ struct Budgets;
 impl Policy for Budgets {
     const INLINE: Option<Slot> = Some(Slot::Budgets);
     const POD_FIELDS: PodFields = PodFields {
-        usual: &[
-            "spec.containers.image",
-            "spec.containers.name",
-            "spec.nodeName",
-            "status.conditions.status",
-            "status.conditions.type",
-            "status.containerStatuses.containerID",
-            "status.containerStatuses.image",
-            "status.containerStatuses.imageID",
-            "status.containerStatuses.name",
-            "status.phase",
-        ],
-        rare: &["spec.containers.env"],
+        usual: BUDGET,
+        rare: SIDECARS,
         needs_rare: |cluster| {
             cluster
                 .pods(None)

@@ -1,100 +1,107 @@
 //! Meets the core's needs from a small fixed set of queries.
 
-use crate::host::{Failure, Found, Query};
+use crate::PodFields;
+use crate::error::PolicyError;
+use crate::host::{Found, Query};
 use elsa::FrozenVec;
-use podballast_core::context::{Cluster, Need, Resource, Slot, Supply};
-use podballast_core::model::{Object, WorkloadKind};
+use podballast_core::context::{Cluster, Fetch, MOST_GETS, Need, Resource, Slot, Supply, fetch_named};
+use podballast_core::model::fields::masks;
+use podballast_core::model::fields::readers::{ADMISSION, Readers};
+use podballast_core::model::{Object, WorkloadKind, some_of};
 use podballast_core::{Error, json};
 
-/// The fields of pods that a policy lists. The host's time grows with them.
-#[derive(Clone, Copy)]
-pub struct PodFields {
-    pub usual: &'static [&'static str],
-    /// Fields that matter so rarely that they have a list of their own.
-    pub rare: &'static [&'static str],
-    pub needs_rare: fn(&Cluster<'_>) -> bool,
-}
+type Result<T> = std::result::Result<T, PolicyError>;
 
 pub struct Fetcher<'a> {
-    pub fetched: &'a FrozenVec<Vec<u8>>,
-    pub cluster: Cluster<'a>,
-    pub pod_fields: PodFields,
-    pub inline: Vec<Object<'a>>,
-    /// The kinds of owner that have been listed.
-    pub listed: Vec<&'static Resource>,
+    /// The host's answers, which the cluster's views borrow.
+    fetched: &'a FrozenVec<Vec<u8>>,
+    pod_fields: PodFields,
+    /// The budgets or spreads from the settings.
+    inline: Vec<Object<'a>>,
+    listed: Vec<&'static Resource>,
+    /// The owners that the policy may not read. Each stops only the decisions that depend on it.
+    forbidden: Vec<(Need, PolicyError)>,
+    pub needs_fresh_owners: bool,
 }
 
-fn mask(slot: Slot) -> &'static [&'static str] {
-    match slot {
-        Slot::Owners => &[
-            "spec.replicas",
-            "spec.selector",
-            "spec.strategy.type",
-            "spec.template.metadata.labels",
-            "status.desiredNumberScheduled",
-            "status.selector",
-        ],
-        Slot::Nodes => &["spec.taints", "spec.unschedulable"],
-        Slot::Claims => &["status.phase"],
-        Slot::Budgets | Slot::Spreads => &["spec", "status"],
-        _ => &[],
+impl<'a> Fetcher<'a> {
+    pub fn new(fetched: &'a FrozenVec<Vec<u8>>, pod_fields: PodFields, inline: Vec<Object<'a>>) -> Self {
+        Self { fetched, pod_fields, inline, listed: Vec::new(), forbidden: Vec::new(), needs_fresh_owners: false }
     }
-}
 
-impl Fetcher<'_> {
     /// Meets the needs of the first slot alone. Its answer often makes the dearer ones unnecessary.
-    pub fn meet_first(&mut self, needs: &[Need], fresh_owners: bool) -> Result<(), Failure> {
+    pub fn meet_first(&mut self, cluster: &mut Cluster<'a>, needs: &[Need]) -> Result<()> {
         let Some(first) = needs.first() else { return Ok(()) };
         let (slot, namespace) = (first.slot, first.namespace.as_deref());
         if first.name.is_some() {
-            return self.get_all(&needs.iter().filter(|need| need.slot == slot).collect::<Vec<_>>(), fresh_owners);
+            let named: Vec<&Need> = needs.iter().filter(|need| need.slot == slot && need.name.is_some()).collect();
+            return fetch_named(cluster, &named, self);
         }
-        self.cluster.supply(slot, Supply::Each(&[]))?;
         if let Some((api_version, kind)) = first.api_version.as_deref().zip(first.kind.as_deref()) {
             let unserved =
                 || Error::new(format!("{api_version} {kind} is not served, so its objects cannot be counted"));
-            return self.list(slot, &[api_version], kind, None, &[])?.then_some(()).ok_or_else(|| unserved().into());
+            return self
+                .list(cluster, slot, (&[api_version], kind), None, 0)?
+                .then_some(())
+                .ok_or_else(|| unserved().into());
         }
-        let fields = if slot == Slot::Pods { self.pod_fields.usual } else { mask(slot) };
-        for resource in Resource::listed_for(slot) {
-            if self.listed.contains(&resource) {
-                continue;
-            }
-            self.list(slot, resource.api_versions, resource.kind, namespace, fields)?;
-            self.listed.push(resource);
-        }
-        self.cluster.mark_listed(first);
+        Resource::listed_for(slot).try_for_each(|resource| self.list_once(cluster, resource, namespace))?;
+        cluster.mark_listed(first);
         if matches!(slot, Slot::Budgets | Slot::Spreads) {
-            self.cluster.supply_objects(slot, std::mem::take(&mut self.inline));
+            cluster.supply_objects(slot, std::mem::take(&mut self.inline));
         }
-        self.widen_pods()
+        self.widen_pods(cluster)
     }
 
-    fn widen_pods(&mut self) -> Result<(), Failure> {
+    /// Why a decision that depends on these needs cannot be made.
+    pub fn explain_unmet(self, needs: &[Need]) -> PolicyError {
+        let forbidden = self.forbidden.into_iter().find(|(need, _)| needs.contains(need)).map(|(_, error)| error);
+        forbidden.unwrap_or_else(|| {
+            let lacking = some_of(needs.iter().map(ToString::to_string));
+            Error::new(format!("the host answered with something other than {lacking}")).into()
+        })
+    }
+
+    /// Lists the pods again with their rare fields, if the decision turns out to need those.
+    fn widen_pods(&mut self, cluster: &mut Cluster<'a>) -> Result<()> {
         let PodFields { usual, rare, needs_rare } = self.pod_fields;
-        let first = self.cluster.pods.as_ref().and_then(|pods| pods.all().first());
-        if let Some(namespace) = first.filter(|_| needs_rare(&self.cluster)).map(|pod| pod.namespace().to_owned()) {
+        let first = cluster.pods.as_ref().and_then(|pods| pods.all().first());
+        if let Some(namespace) = first.filter(|_| needs_rare(cluster)).map(|pod| pod.namespace().to_owned()) {
             self.pod_fields.needs_rare = |_| false;
-            self.cluster.pods = None;
-            self.list(Slot::Pods, &["v1"], "Pod", Some(&namespace), &[usual, rare].concat())?;
+            cluster.pods = None;
+            self.list(cluster, Slot::Pods, (&["v1"], "Pod"), Some(&namespace), usual | rare)?;
+        }
+        Ok(())
+    }
+
+    fn list_once(
+        &mut self,
+        cluster: &mut Cluster<'a>,
+        resource: &'static Resource,
+        namespace: Option<&str>,
+    ) -> Result<()> {
+        if !self.listed.contains(&resource) {
+            let readers = if resource.slot == Slot::Pods { self.pod_fields.usual } else { ADMISSION };
+            self.list(cluster, resource.slot, (resource.api_versions, resource.kind), namespace, readers)?;
+            self.listed.push(resource);
         }
         Ok(())
     }
 
     /// Lists the first version that is served. False if none is.
     fn list(
-        &mut self,
+        &self,
+        cluster: &mut Cluster<'a>,
         slot: Slot,
-        versions: &[&str],
-        kind: &str,
+        (versions, kind): (&[&str], &str),
         namespace: Option<&str>,
-        fields: &[&str],
-    ) -> Result<bool, Failure> {
+        readers: Readers,
+    ) -> Result<bool> {
         for api_version in versions {
-            let field_masks = Some([&["apiVersion", "kind", "metadata"], fields].concat());
+            let field_masks = Some(masks(api_version, kind, readers));
             let query = Query { api_version, kind, namespace, field_masks, ..Query::default() };
             if let Found::Text(text) = query.send()? {
-                self.cluster.supply(slot, Supply::Pages(&[json::utf8(self.fetched.push_get(text))?]))?;
+                cluster.supply(slot, Supply::Pages(&[json::utf8(self.fetched.push_get(text))?]))?;
                 return Ok(true);
             }
         }
@@ -102,67 +109,66 @@ impl Fetcher<'_> {
             return Ok(false);
         }
         // Only a definition can be absent; every cluster has the built-in kinds.
-        Err(Failure::Api { resource: kind.into(), cause: "the API server does not serve it".into() })
+        Err(PolicyError::Api { resource: kind.into(), cause: "the API server does not serve it".into() })
     }
+}
 
-    /// The host keeps lists in memory, so a workload is looked for there first. Old ReplicaSets and Jobs make theirs long.
-    fn get_all(&mut self, needs: &[&Need], fresh_owners: bool) -> Result<(), Failure> {
-        for need in needs {
-            let Some((api_version, kind)) = need.api_version.as_deref().zip(need.kind.as_deref()) else { continue };
-            let resource = Resource::of(api_version, kind);
-            let workload = WorkloadKind::of(api_version, kind);
-            let is_short = !fresh_owners
-                && (workload.is_listed() || (workload == WorkloadKind::ReplicaSet && self.has_few_workloads(need)?));
-            if need.slot == Slot::Owners && (is_short || needs.len() > Need::MOST_GETS) {
-                self.list_owners(resource, need)?;
-            }
-            if !self.cluster.has_owner_for(need) {
-                // A reference may name a version that is not served, and must match all the same.
-                self.get(need, resource.map_or(&[api_version], |resource| resource.api_versions), kind)?;
-            }
+fn kind_of(need: &Need) -> (&str, &str) {
+    (need.api_version.as_deref().unwrap_or_default(), need.kind.as_deref().unwrap_or_default())
+}
+
+impl<'a> Fetch<'a> for Fetcher<'a> {
+    type Error = PolicyError;
+
+    /// Each list starts a watch, so custom kinds are never listed.
+    fn list_owners(&mut self, cluster: &mut Cluster<'a>, need: &Need, namespace: Option<&str>) -> Result<()> {
+        let (api_version, kind) = kind_of(need);
+        match Resource::of(api_version, kind).map(|resource| self.list_once(cluster, resource, namespace)) {
+            // Each owner is then refused by name, which stops only the decisions that depend on it.
+            Some(Err(error)) if error.is_forbidden() => Ok(()),
+            listed => listed.unwrap_or(Ok(())),
         }
-        Ok(())
     }
 
-    fn list_owners(&mut self, resource: Option<&'static Resource>, need: &Need) -> Result<(), Failure> {
-        if let Some(resource) = resource.filter(|resource| !self.listed.contains(resource)) {
-            self.list(
-                Slot::Owners,
-                resource.api_versions,
-                resource.kind,
-                need.namespace.as_deref(),
-                mask(Slot::Owners),
-            )?;
-            self.listed.push(resource);
+    /// The host keeps lists in memory, so a short one is cheaper than a GET. Old ReplicaSets and Jobs make theirs long,
+    /// but a namespace with few Deployments has few ReplicaSets.
+    fn prefers_list(&mut self, cluster: &mut Cluster<'a>, need: &Need) -> Result<bool> {
+        let (api_version, kind) = kind_of(need);
+        match WorkloadKind::of(api_version, kind) {
+            _ if self.needs_fresh_owners => Ok(false),
+            WorkloadKind::ReplicaSet => {
+                let deployments = Resource::of("apps/v1", "Deployment");
+                deployments.map_or(Ok(()), |resource| self.list_once(cluster, resource, need.namespace.as_deref()))?;
+                Ok(cluster.known_owners(None).len() <= MOST_GETS)
+            }
+            workload => Ok(workload.is_listed()),
         }
-        Ok(())
     }
 
-    /// A namespace with few Deployments has few ReplicaSets.
-    fn has_few_workloads(&mut self, need: &Need) -> Result<bool, Failure> {
-        self.list_owners(Resource::of("apps/v1", "Deployment"), need)?;
-        Ok(self.cluster.known_owners(None).len() <= Need::MOST_GETS)
-    }
-
-    fn get(&mut self, need: &Need, versions: &[&str], kind: &str) -> Result<(), Failure> {
-        let (namespace, name) = (need.namespace.as_deref(), need.name.as_deref());
-        for api_version in versions {
-            match (Query { api_version, kind, namespace, name, disable_cache: Some(true), ..Query::default() })
-                .send()?
-            {
-                Found::Text(text) => {
-                    return Ok(self
-                        .cluster
-                        .supply(need.slot, Supply::Each(&[json::utf8(self.fetched.push_get(text))?]))?);
+    fn get(&mut self, cluster: &mut Cluster<'a>, need: &Need) -> Result<()> {
+        let ((api_version, kind), namespace, name) = (kind_of(need), need.namespace.as_deref(), need.name.as_deref());
+        let (resource, named_version) = (Resource::of(api_version, kind), [api_version]);
+        // A reference may name a version that is not served, and must match all the same.
+        for api_version in resource.map_or(&named_version[..], |resource| resource.api_versions) {
+            let query = Query { api_version, kind, namespace, name, disable_cache: Some(true), ..Query::default() };
+            match query.send() {
+                Ok(Found::Text(text)) => {
+                    return Ok(cluster.supply(need.slot, Supply::Each(&[json::utf8(self.fetched.push_get(text))?]))?);
                 }
-                Found::NoObject => break,
-                Found::NoResource if api_version.contains('.') => {}
-                Found::NoResource => {
-                    return Err(Failure::Api { resource: kind.into(), cause: "it is not served".into() });
+                Ok(Found::NoObject) => break,
+                Ok(Found::NoResource) if api_version.contains('.') || resource.is_none() => {}
+                Ok(Found::NoResource) => {
+                    return Err(PolicyError::Api { resource: kind.into(), cause: "it is not served".into() });
                 }
+                Err(error) if need.slot == Slot::Owners && error.is_forbidden() => {
+                    cluster.mark_forbidden(need);
+                    self.forbidden.push((need.clone(), error));
+                    return Ok(());
+                }
+                Err(error) => return Err(error),
             }
         }
-        self.cluster.supply_not_found(need);
+        cluster.supply_not_found(need);
         Ok(())
     }
 }

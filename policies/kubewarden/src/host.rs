@@ -1,50 +1,9 @@
 //! Kubewarden's host calls and its clock.
 
+use crate::error::PolicyError;
 use podballast_core::model::Time;
 use podballast_core::{Error, json};
 use serde::Serialize;
-use std::fmt;
-
-/// Why there is no decision.
-pub enum Failure {
-    NotGranted { resource: String },
-    Api { resource: String, cause: String },
-    Input(Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Input(error)
-    }
-}
-
-impl Failure {
-    /// A drain retries a 429 and stops at anything else, so only what may pass by itself gets one.
-    pub fn code(&self) -> u16 {
-        match self {
-            Self::NotGranted { .. } => 403,
-            Self::Api { .. } => 429,
-            Self::Input(_) => 400,
-        }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotGranted { resource } => write!(
-                f,
-                "it has not been granted access to {resource}; add that to the policy's contextAwareResources, \
-                 and let the policy server get, list and watch it"
-            ),
-            Self::Api { resource, cause } => write!(
-                f,
-                "reading {resource} failed: {cause}; try again, and check the policy server's RBAC and its connection"
-            ),
-            Self::Input(error) => error.fmt(f),
-        }
-    }
-}
 
 pub enum Found {
     Text(Vec<u8>),
@@ -65,11 +24,11 @@ pub struct Query<'q> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disable_cache: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub field_masks: Option<Vec<&'q str>>,
+    pub field_masks: Option<Vec<String>>,
 }
 
 impl Query<'_> {
-    pub fn send(&self) -> Result<Found, Failure> {
+    pub fn send(&self) -> Result<Found, PolicyError> {
         let operation = match (self.name, self.namespace) {
             (Some(_), _) => "get_resource",
             (None, Some(_)) => "list_resources_by_namespace",
@@ -84,25 +43,27 @@ impl Query<'_> {
         // The host reports failures only as text.
         let resource = format!("{} {}", self.api_version, self.kind);
         if cause.contains("has not been granted access") {
-            Err(Failure::NotGranted { resource })
+            Err(PolicyError::NotGranted { resource })
         } else if cause.contains(&format!("Cannot find {}/{} named", self.api_version, self.kind)) {
             Ok(Found::NoObject)
         } else if is_not_served(&cause) {
             Ok(Found::NoResource)
         } else {
-            Err(Failure::Api { resource, cause })
+            Err(PolicyError::Api { resource, cause })
         }
     }
 }
 
-/// The host says "error finding resource" for any failure of discovery, an outage included. Only a 404 shows that
-/// there is nothing to enforce.
+/// The host says "error finding resource" for any failure of discovery, an outage included. So only a 404 from the API
+/// server, or a group that was read and lacks the kind, shows that the kind does not exist.
 fn is_not_served(cause: &str) -> bool {
     let Some((_, rest)) = cause.split_once("error finding resource") else {
         return cause.contains("Cannot find resource");
     };
-    let signs = ["404 page not found", "code: 404", "NotFound", "could not find the requested resource"];
-    rest.split_once(": ").is_none_or(|(_, why)| signs.iter().any(|sign| why.contains(sign)))
+    let signs = ["404 page not found", "code: 404", "could not find the requested resource"];
+    rest.split_once(": ").is_some_and(|(_, why)| {
+        signs.iter().any(|sign| why.contains(sign)) || (why.starts_with("ApiError") && why.contains("NotFound"))
+    })
 }
 
 #[allow(unsafe_code, reason = "the clock is a WASI import")]

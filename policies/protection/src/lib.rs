@@ -2,6 +2,7 @@
 
 use podballast_core::context::{Lookup, Slot};
 use podballast_core::model::Decision;
+use podballast_core::model::fields::readers::PROTECTION;
 use podballast_core::ops::admit::Admission;
 use podballast_kubewarden::{PodFields, Policy};
 
@@ -9,7 +10,7 @@ struct Protection;
 
 impl Policy for Protection {
     const INLINE: Option<Slot> = None;
-    const POD_FIELDS: PodFields = PodFields { usual: &["status.phase"], rare: &[], needs_rare: |_| false };
+    const POD_FIELDS: PodFields = PodFields { usual: PROTECTION, rare: 0, needs_rare: |_| false };
 
     fn judge(admission: &Admission<'_>) -> Lookup<Decision> {
         admission.by_protection()

@@ -2,6 +2,7 @@
 
 use podballast_core::Error;
 use podballast_core::context::{Cluster, Lookup, LookupError, Slot};
+use podballast_core::model::fields::readers::{ADOPTION, PATCHES, SPREAD};
 use podballast_core::model::{Decision, Object, Settings};
 use podballast_core::ops::admit::Admission;
 use podballast_core::rules::spread;
@@ -13,15 +14,9 @@ impl Policy for Spreads {
     const INLINE: Option<Slot> = Some(Slot::Spreads);
     const MUTATES: bool = true;
     const POD_FIELDS: PodFields = PodFields {
-        usual: &[
-            "spec.nodeName",
-            "status.conditions.reason",
-            "status.conditions.status",
-            "status.conditions.type",
-            "status.phase",
-        ],
+        usual: SPREAD,
         // The core asks for nodes only to adopt pods, which compares their whole spec with the subsets.
-        rare: &["spec"],
+        rare: ADOPTION | PATCHES,
         needs_rare: |cluster| cluster.nodes.is_some(),
     };
 

@@ -42,6 +42,7 @@ const PDB_STATUS: &[Field] = &[
     plain("currentHealthy"),
     plain("desiredHealthy"),
     plain("expectedPods"),
+    object("conditions", &[plain("type"), plain("reason")]),
 ];
 
 pub(super) const PDB: &[Field] =

@@ -9,7 +9,7 @@ use crate::model::{IntOrPercent, Object, Operation, WorkloadKind, counted, some_
 use crate::rules::budget::{self, Limit, UnreadyPods};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, report: &mut Report) {
+pub(super) fn check<'a>(objects: &'a [Object<'a>], workloads: &'a Workloads<'a>, report: &mut Report) {
     let entries: Vec<Entry<'_>> = objects.iter().filter_map(|object| read(object, workloads, report)).collect();
     // For each workload or loose pod, the budgets over it.
     let mut over = BTreeMap::<Result<usize, &str>, Vec<usize>>::new();
@@ -79,6 +79,14 @@ fn check_size(entry: &Entry<'_>, report: &mut Report) {
         let message = entry.group.as_ref().map_or(message.clone(), |group| format!("for {group}, {message}"));
         report.add(entry.object, Issue { code, severity, field, message, fix });
     };
+    if entry.coverage.is_partial && entry.blocks_at_any_size() {
+        let message = format!("{limit} allows no disruption, so no drain of its pods' nodes can finish");
+        return add(Code::BudgetNeverAllows, Severity::Error, message, "set maxUnavailable to 1".into());
+    }
+    if entry.coverage.is_partial && entry.total().is_none() {
+        let message = format!("{limit} was not checked: the input lacks a controller of its pods");
+        return add(Code::ScaleUnknown, Severity::Warning, message, "add the pods' controllers to the input".into());
+    }
     // Kubernetes reads no scale from a DaemonSet; we do, once it has a status.
     let is_unscaled = |workload: &&&Workload<'_>| match workload.owner.workload_kind() {
         WorkloadKind::DaemonSet => entry.ours.is_none(),

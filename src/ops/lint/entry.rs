@@ -16,6 +16,7 @@ pub(super) struct Entry<'a> {
     pub coverage: Coverage,
     pub covered: Vec<&'a Workload<'a>>,
     pub group: Option<String>,
+    workloads: &'a Workloads<'a>,
 }
 
 impl<'a> Entry<'a> {
@@ -28,6 +29,7 @@ impl<'a> Entry<'a> {
             scope: self.scope.clone(),
             covered: covered.to_vec(),
             coverage,
+            workloads: self.workloads,
             group: covered.first().filter(|_| self.is_grouped()).map(|first| self.group_of(first)),
         };
         if !self.is_grouped() {
@@ -63,7 +65,11 @@ impl<'a> Entry<'a> {
 
     /// The total, with each workload at the size that `size` gives it; `None` if one is unknown.
     pub fn total_by(&self, size: impl Fn(&Workload<'_>) -> Option<i64>) -> Option<i64> {
-        let scales = self.covered.iter().map(|workload| size(workload)).sum::<Option<i64>>();
+        let from_below = |workload: &Workload<'_>| {
+            self.ours.as_ref().and_then(|_| self.workloads.custom_total(workload.owner, &self.scope))
+        };
+        let scales = self.covered.iter().map(|workload| Some(size(workload)?.max(from_below(workload).unwrap_or(0))));
+        let scales = scales.sum::<Option<i64>>();
         let counted =
             scales.filter(|_| !self.coverage.is_partial).map(|sum| sum + self.coverage.loose_pods.len() as i64);
         self.ours.as_ref().and_then(|budget| budget.total).or(counted)
@@ -79,8 +85,12 @@ impl<'a> Entry<'a> {
 
     /// Whether a verdict on its size holds whatever the input leaves out.
     pub fn is_certain(&self) -> bool {
+        self.covered.iter().all(|workload| workload.is_declared) || self.blocks_at_any_size()
+    }
+
+    pub fn blocks_at_any_size(&self) -> bool {
         const ANY_LARGE_SIZE: i64 = 1 << 40;
-        self.covered.iter().all(|workload| workload.is_declared) || self.limit.desired(ANY_LARGE_SIZE) == ANY_LARGE_SIZE
+        self.limit.desired(ANY_LARGE_SIZE) == ANY_LARGE_SIZE
     }
 
     pub fn remedy(&self, total: i64) -> String {
@@ -89,19 +99,21 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub(super) fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'_>, report: &mut Report) -> Option<Entry<'a>> {
+pub(super) fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'a>, report: &mut Report) -> Option<Entry<'a>> {
     let (ours, limit) = if is_pdb(object) {
         let budget = Pdb::read(object).inspect_err(|fault| report.invalid(object, fault)).ok()?;
         // With neither field, Kubernetes allows no eviction.
         (None, budget.limit.unwrap_or(Limit::MaxUnavailable(IntOrPercent::Count(0))))
     } else {
-        budget::faults(object).iter().for_each(|fault| report.invalid(object, fault));
-        let budget = Budget::read(object).ok()?;
+        let (errors, budget) = (budget::faults(object), Budget::read(object));
+        let unreadable = budget.as_ref().err().filter(|_| errors.is_empty());
+        errors.iter().chain(unreadable).for_each(|error| report.invalid(object, error));
+        let budget = budget.ok()?;
         let limit = budget.limit.clone();
         (Some(budget), limit)
     };
     let scope = Scope::read(object).ok()?;
     let coverage = workloads.coverage(object.namespace(), &scope);
     let covered = coverage.workloads.iter().filter_map(|index| workloads.all.get(*index)).collect();
-    Some(Entry { object, ours, limit, scope, coverage, covered, group: None })
+    Some(Entry { object, ours, limit, scope, coverage, covered, group: None, workloads })
 }

@@ -1,12 +1,21 @@
 //! A finding, and how one is suppressed.
 
-use super::Report;
 use crate::Error;
 use crate::model::Object;
+use crate::model::options::IGNORE;
 use serde::Serialize;
 
-/// A comma-separated list of the codes that an object is not to be reported for.
-const IGNORE: &str = "podballast/ignore";
+/// The spelling of [`IGNORE`] in 0.2.0, which users have stored on their objects.
+const STORED_IGNORE: &str = "podballast/ignore";
+
+#[derive(Debug, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Report {
+    /// The most severe first.
+    pub findings: Vec<Finding>,
+    /// How many more the annotation `podballast.dev/ignore` hid.
+    pub suppressed: usize,
+}
 
 /// These codes are stable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -84,7 +93,7 @@ pub struct Finding {
     pub manifest: Option<String>,
 }
 
-/// A finding that has yet to be pinned on an object.
+/// A finding without its object.
 pub(super) struct Issue<'i> {
     pub code: Code,
     pub severity: Severity,
@@ -101,7 +110,8 @@ impl Report {
         issue: Issue<'_>,
     ) -> Option<&mut Finding> {
         let Issue { code, severity, field, message, fix } = issue;
-        if object.annotation(IGNORE).is_some_and(|codes| codes.split(',').any(|word| word.trim() == code.to_string())) {
+        let ignored = [IGNORE, STORED_IGNORE].into_iter().filter_map(|key| object.annotation(key));
+        if ignored.flat_map(|codes| codes.split(',')).any(|word| word.trim() == code.to_string()) {
             self.suppressed += 1;
             return None;
         }

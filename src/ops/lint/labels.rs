@@ -4,14 +4,7 @@ use super::finding::Issue;
 use super::{Code, Report, Severity};
 use crate::model::Object;
 use crate::quoted;
-use crate::rules::protection::{Dependents, LABEL, Protection};
-
-/// Other projects have labels that end the same way, so a key must be close to ours or name Kruise.
-pub(crate) fn resembles_label(key: &str) -> bool {
-    let key = key.to_ascii_lowercase();
-    let is_close = key.len().abs_diff(LABEL.len()) <= 3 && strsim::levenshtein(&key, LABEL) <= 3;
-    is_close || (key.contains("kruise") && key.contains("delet") && key.contains("protect"))
-}
+use crate::rules::protection::{Dependents, LABEL, Protection, resembles_label};
 
 pub(super) fn check<Spec, Status>(object: &Object<'_, Spec, Status>, report: &mut Report) {
     // What a controller made only repeats the label of its template.

@@ -1,78 +1,16 @@
 //! The `lint` operation: what is not as protected as it looks. It works on live objects and on manifests from git.
+//!
+//! To add a rule, give it a [`Code`], and call `report.add(object, Issue { .. })` from the `check` of the file for its
+//! subject: `budgets`, `spreads`, `updates` or `labels`.
 
 mod budgets;
 mod entry;
 mod finding;
 mod labels;
+mod run;
 mod spreads;
 mod updates;
 mod workloads;
 
-pub use finding::{Code, Finding, Severity, Subject};
-
-use crate::context::{Cluster, End, Lookup, OwnerChain, all, both};
-use crate::model::{Object, Settings, Sort};
-use crate::rules::budget::Scope;
-use serde::{Deserialize, Serialize};
-use workloads::Workloads;
-
-#[derive(Debug, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct LintInput<'a> {
-    #[serde(borrow, default)]
-    pub context: Cluster<'a>,
-    #[serde(default)]
-    pub settings: Settings,
-}
-
-#[derive(Debug, Default, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Report {
-    /// The most severe first.
-    pub findings: Vec<Finding>,
-    /// How many more the annotation `podballast/ignore` hid.
-    pub suppressed: usize,
-}
-
-pub fn lint(input: LintInput<'_>) -> Lookup<Report> {
-    lint_cluster(&input.context, &input.settings)
-}
-
-/// Asks for the targets and controllers that no list holds. `lint` never does, since manifests cannot supply them.
-pub fn custom_owners(cluster: &Cluster<'_>) -> Lookup<()> {
-    let aimed = cluster.budgets(None)?.iter().chain(cluster.spreads(None)?);
-    let targets = aimed.filter_map(|object| Some((object.namespace(), Scope::read(object).ok()?.target_ref?)));
-    let targets = targets
-        .filter(|(_, target)| target.fault().is_none())
-        .map(|(namespace, target)| cluster.owner(namespace, &target).map(drop));
-    let chains = cluster.pods(None)?.iter().map(|pod| OwnerChain::of(cluster, &pod.metadata));
-    let unfetched = chains.filter(|chain| matches!(chain.end, End::Unfetched(_)));
-    all(targets.chain(unfetched.map(|chain| chain.complete().map(drop)))).map(drop)
-}
-
-/// `pods`, `autoscalers` and `objects` add findings if they are there, and are never asked for.
-pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report> {
-    let ((budgets, spreads), owners) =
-        both(both(cluster.budgets(None), cluster.spreads(None)), cluster.workloads(None))?;
-    let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
-    namespaces.extend(owners.iter().map(Object::namespace));
-    namespaces.arrange();
-    namespaces.dedup();
-
-    let mut report = Report::default();
-    for namespace in namespaces {
-        let workloads = Workloads::of(cluster, namespace, &mut report);
-        budgets::check(cluster.budgets(Some(namespace))?, &workloads, &mut report);
-        spreads::check(cluster.spreads(Some(namespace))?, &workloads, settings, &mut report);
-    }
-    owners.iter().for_each(|owner| labels::check(owner, &mut report));
-    let Cluster { objects, claims, autoscalers, budgets, spreads, volumes, namespaces, webhooks, .. } = cluster;
-    [objects, claims, autoscalers, budgets, spreads, volumes, namespaces, webhooks]
-        .into_iter()
-        .flatten()
-        .flat_map(|listing| listing.all())
-        .for_each(|object| labels::check(object, &mut report));
-    report.findings.arrange_by(|a, b| (a.severity, &a.object, a.code).cmp(&(b.severity, &b.object, b.code)));
-    Ok(report)
-}
-pub(crate) use labels::resembles_label;
+pub use finding::{Code, Finding, Report, Severity, Subject};
+pub use run::{LintInput, custom_owners, lint, lint_cluster};

@@ -2,9 +2,9 @@
 
 use super::Report;
 use crate::Error;
-use crate::context::{Cluster, LabelIndex, NamespacePods, OwnerChain, highest_scale};
+use crate::context::{Cluster, End, LabelIndex, Member, NamespacePods, OwnerChain, highest_scale};
 use crate::model::{LabelSelector, Object, Owner, Reference, StringMap, WorkloadKind};
-use crate::rules::budget::Scope;
+use crate::rules::budget::{Scope, WorkloadTree};
 use crate::rules::rollout::CloneSet;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -41,6 +41,8 @@ pub(super) struct Workloads<'a> {
     pub cluster: &'a Cluster<'a>,
     /// In the order of the `owners` slot.
     pub all: Vec<Workload<'a>>,
+    /// From a custom owner to the workloads below it, as positions in `all`.
+    below_custom: BTreeMap<usize, Vec<usize>>,
     index: LabelIndex,
     namespace_pods: Option<NamespacePods<'a>>,
 }
@@ -101,9 +103,17 @@ impl<'a> Workloads<'a> {
                 autoscaler,
             }
         });
+        let all: Vec<Workload<'a>> = all.collect();
+        let mut below_custom = BTreeMap::<usize, Vec<usize>>::new();
+        for (index, workload) in all.iter().enumerate().filter(|(index, workload)| workload.top != *index) {
+            if all.get(workload.top).is_some_and(|top| top.owner.workload_kind() == WorkloadKind::Custom) {
+                below_custom.entry(workload.top).or_default().push(index);
+            }
+        }
         Self {
             cluster,
-            all: all.collect(),
+            all,
+            below_custom,
             index: LabelIndex::default(),
             namespace_pods: NamespacePods::of(cluster, namespace).ok(),
         }
@@ -119,6 +129,16 @@ impl<'a> Workloads<'a> {
         self.all
             .binary_search_by_key(&std::ptr::from_ref(owner), |workload| std::ptr::from_ref(workload.owner).cast())
             .ok()
+    }
+
+    /// The total that a PodUnavailableBudget gives a custom owner, from the workloads below it that are in its scope.
+    pub fn custom_total(&self, owner: &Owner<'_>, scope: &Scope) -> Option<i64> {
+        let is_in_scope =
+            |workload: &&Workload<'_>| scope.selector.as_ref().is_none_or(|s| s.matches(&workload.labels));
+        let below = self.below_custom.get(&self.position(owner)?)?.iter().filter_map(|index| self.all.get(*index));
+        let mut tree = WorkloadTree::default();
+        below.filter(is_in_scope).for_each(|one| tree.add(&OwnerChain::from_owner(self.cluster, one.owner).owners));
+        tree.total(owner).ok()
     }
 
     pub fn named(&self, namespace: &str, Reference { api_version, kind, name }: &Reference) -> Option<usize> {
@@ -142,6 +162,14 @@ impl<'a> Workloads<'a> {
         }
     }
 
+    /// A dump often leaves ReplicaSets out. Each is named after its Deployment, with a hash at the end.
+    fn deployment_above_absent_replica_set(&self, Member { pod, chain }: Member<'_>) -> Option<usize> {
+        let End::Unfetched(absent) = chain.end else { return None };
+        let (name, _) = absent.name.rsplit_once('-').filter(|_| absent.workload_kind() == WorkloadKind::ReplicaSet)?;
+        let deployment = self.cluster.known_owner(pod.namespace(), "apps/v1", "Deployment", name)?;
+        deployment.selector().ok()??.matches(&pod.metadata.labels).then(|| self.position(deployment))?
+    }
+
     fn selected(&self, selector: &LabelSelector) -> Coverage {
         let top = |index: usize| self.all.get(index).map(|workload| workload.top);
         let has_template = |index: &usize| self.all.get(*index).is_some_and(|w| !w.owner.spec.template.is_absent());
@@ -150,6 +178,10 @@ impl<'a> Workloads<'a> {
             Coverage { workloads: by_template.filter(has_template).filter_map(top).collect(), ..Coverage::default() };
         let members = self.namespace_pods.iter().flat_map(|namespace_pods| namespace_pods.selected(selector));
         for member in members.filter(|member| member.pod.is_active()) {
+            if let Some(deployment) = self.deployment_above_absent_replica_set(member) {
+                coverage.workloads.extend(top(deployment));
+                continue;
+            }
             match member.chain.owners.first().and_then(|owner| top(self.position(owner)?)) {
                 Some(workload) => drop(coverage.workloads.insert(workload)),
                 None => drop(coverage.loose_pods.insert(member.pod.name().into())),

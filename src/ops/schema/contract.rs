@@ -55,6 +55,7 @@ fn context(generator: &mut SchemaGenerator) -> Schema {
     slots.extend(["pod", "node"].map(|slot| (slot.into(), object.clone().into())));
     slots.insert("notFound".into(), generator.subschema_for::<Vec<NotFound>>().into());
     slots.insert("ownersListedIn".into(), generator.subschema_for::<Vec<String>>().into());
+    slots.insert("gaps".into(), generator.subschema_for::<Vec<String>>().into());
     slots.insert("unmet".into(), generator.subschema_for::<Vec<Need>>().into());
     json_schema!({
         "description": "A slot that is absent was not fetched. A list that is present is complete, except `owners`.",

@@ -1,27 +1,33 @@
 //! One disruption before all the budgets that cover its pod: all must allow, and all are charged or none.
 
 use super::{
-    Budget, BudgetCount, BudgetState, Disruption, Options, Refusal, UnreadyPods, Verdict, judge_all, pdb, turns,
-    unavailability,
+    Budget, BudgetCount, BudgetState, Disruption, Options, Refusal, Scope, Unavailable, UnreadyPods, Verdict,
+    judge_all, pdb, turns, unavailability,
 };
 use crate::Error;
 use crate::context::{Cluster, End, Lookup, LookupError, NamespacePods, Need, OwnerChain, Slot, all, both};
-use crate::model::{Decision, Effect, Object, Operation, Pod, Reason, Settings, Status, Step, Target, WorkloadKind};
+use crate::model::{Decision, Effect, Object, Operation, Phase, Reason, Settings, Status, Step, Target, WorkloadKind};
 
 const NO_PROTECT: &str = "pub.kruise.io/no-protect";
 
-/// Why no budget has a say in this disruption, if so. Each has its own in the removal of an unready pod.
+/// Why no budget has a say in this disruption, if so. Each budget decides for itself about removing an unready pod.
 pub fn waived(disruption: &Disruption<'_>) -> Result<Option<(Reason, String)>, Error> {
     let excuse = excuse(disruption);
-    let is_open = excuse.is_none() && disruption.removes_unready_pod();
-    Ok(uncounted(disruption.pod)?.filter(|_| !is_open).or(excuse))
+    if excuse.is_none() && disruption.removes_unready_pod() {
+        return Ok(None);
+    }
+    match unavailability(disruption.pod) {
+        Ok(Some(why)) => Ok(Some(not_counted(why))),
+        Err(error) if excuse.is_none() => Err(error),
+        _ => Ok(excuse),
+    }
 }
 
-fn uncounted(pod: &Pod<'_>) -> Result<Option<(Reason, String)>, Error> {
-    Ok(unavailability(pod)?
-        .map(|why| (Reason::PodUnavailable, format!("it is {}, so no budget counts it", why.describe()))))
+fn not_counted(why: Unavailable) -> (Reason, String) {
+    (Reason::PodUnavailable, format!("it is {}, so no budget counts it", why.describe()))
 }
 
+/// Why even an available pod passes every budget, if it does.
 fn excuse(disruption: &Disruption<'_>) -> Option<(Reason, String)> {
     let pod = disruption.pod;
     if matches!(pod.annotation(NO_PROTECT), Some("1" | "t" | "T" | "true" | "True" | "TRUE")) {
@@ -38,13 +44,33 @@ fn excuse(disruption: &Disruption<'_>) -> Option<(Reason, String)> {
     Some((Reason::CannotWait, format!("{cause} cannot wait for a budget")))
 }
 
+/// Judges a disruption by every budget that covers its pod.
 pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
     if let Some((reason, why)) = waived(disruption)? {
         return Ok(conclude(disruption, Vec::new(), reason, &why));
     }
+    let decision = judge(disruption, cluster, settings)?;
+    Ok(Decision { warnings: forbidden_targets(disruption.pod.namespace(), cluster), ..decision })
+}
+
+/// A warning for each budget whose target the host may not read.
+fn forbidden_targets(namespace: &str, cluster: &Cluster<'_>) -> Vec<String> {
+    let warning = |budget: &Object<'_>| {
+        let target = Scope::read(budget).ok()?.target_ref.filter(|target| cluster.is_forbidden(namespace, target))?;
+        let (title, api_version) = (budget.title(), &target.api_version);
+        Some(format!("{title} was not applied: podballast may not read its target, {target} of {api_version}"))
+    };
+    let budgets = cluster.budgets(Some(namespace)).ok().filter(|_| cluster.has_forbidden_owners());
+    budgets.into_iter().flatten().filter_map(warning).collect()
+}
+
+fn judge(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
     let mut steps = Vec::new();
-    let mut outcome =
-        uncounted(disruption.pod)?.unwrap_or((Reason::NoBudget, "no PodUnavailableBudget covers it".to_owned()));
+    let mut outcome = match disruption.pod.status.phase {
+        _ if !disruption.removes_unready_pod() => (Reason::NoBudget, "no PodUnavailableBudget covers it".to_owned()),
+        Phase::Running => not_counted(Unavailable::NotReady),
+        _ => not_counted(Unavailable::NotRunning),
+    };
     let has_a_say = |budget: &Object<'_>| {
         !disruption.removes_unready_pod() || Options::read(budget).0.unready_pods != UnreadyPods::Allow
     };
@@ -91,8 +117,10 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
         (true, _) => None,
         (_, true) => turns::wait(disruption, &charged, namespace_pods.as_ref().map_err(Clone::clone)?, &mut steps)?,
         // Charging for an eviction that a PodDisruptionBudget then refuses would waste the slot.
+        // The API server enforces that one itself, so a failure to predict it stops nothing.
         _ if disruption.operation == Operation::Evict => {
-            pdb::foresee(disruption.pod, cluster, &namespace_pods)?.filter(|(reason, _)| !reason.allows())
+            let foreseen = cluster.optional(pdb::foresee(disruption.pod, cluster, &namespace_pods))?;
+            foreseen.flatten().filter(|(reason, _)| !reason.allows())
         }
         _ => None,
     };
@@ -102,7 +130,7 @@ pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Sett
     let mut decision = conclude(disruption, steps, reason, &why);
     if decision.allowed && !settings.read_only {
         for judged in judged().collect::<Vec<_>>().chunk_by(|a, b| std::ptr::eq(a.0.budget.object, b.0.budget.object)) {
-            decision.effects.extend(book(judged, disruption, cluster)?);
+            decision.effects.extend(reservation(judged, disruption, cluster)?);
         }
     }
     Ok(decision)
@@ -157,15 +185,15 @@ fn recreating(disruption: &Disruption<'_>, state: &BudgetState<'_>, cluster: &Cl
     }
 }
 
-/// The write for one budget, of whose states these have a say about the pod.
-fn book(
+/// The status write that reserves or renews the pod's slot in one budget. `judged` has the groups that cover the pod.
+fn reservation(
     judged: &[(&BudgetState<'_>, Verdict)],
     disruption: &Disruption<'_>,
     cluster: &Cluster<'_>,
 ) -> Lookup<Option<Effect>> {
     let Some((state, _)) = judged.first() else { return Ok(None) };
     let fewest_slots =
-        judged.iter().filter(|(_, verdict)| verdict.charges()).map(|(l, _)| l.status.unavailable_allowed).min();
+        judged.iter().filter(|(_, verdict)| verdict.charges()).map(|(state, _)| state.status.unavailable_allowed).min();
     if fewest_slots.is_none() && judged.iter().all(|(_, verdict)| *verdict != Verdict::AlreadyReserved) {
         return Ok(None);
     }

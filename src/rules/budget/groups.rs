@@ -1,7 +1,7 @@
 //! A budget that applies separately to each top owner, or to each value of a label.
 
-use super::{Grouping, PodCounts, Scope};
-use crate::context::{Lookup, Member, NamespacePods, OwnerChain, all, both, distinct, highest_scale};
+use super::{Grouping, PodCounts, Scope, WorkloadTree};
+use crate::context::{Lookup, Member, NamespacePods, OwnerChain, all, both, highest_scale};
 use crate::model::{Owner, Pod, Sort, StringMap};
 use rustc_hash::FxHashMap;
 
@@ -26,7 +26,7 @@ impl Grouping {
         })
     }
 
-    /// The pod_counts of each group, by name.
+    /// The counts of each group, by name.
     pub(super) fn split<'p, 'a: 'p>(
         &self,
         scope: &Scope,
@@ -44,6 +44,12 @@ impl Grouping {
             .transpose()?
             .flatten();
         let (members, workloads) = match (target, &scope.selector) {
+            (Some(target), _) if scope.needs_workload_list() => {
+                let below = namespace_pods.workloads_below(target);
+                let workloads =
+                    below.map(|chains| chains.iter().filter_map(|chain| chain.owners.first().copied()).collect());
+                (namespace_pods.pods_of(target), workloads)
+            }
             (Some(target), _) => (namespace_pods.pods_of(target), Ok(Vec::new())),
             (_, Some(selector)) => (Ok(namespace_pods.selected(selector)), namespace_pods.workloads_matching(selector)),
             _ => return Ok(Vec::new()),
@@ -60,26 +66,26 @@ impl Grouping {
         parts.arrange_by(|a, b| a.0.cmp(&b.0));
 
         let owners_of = |chain: &'p OwnerChain<'p>| match target {
-            Some(target) => {
-                let end = chain.owners.iter().position(|owner| std::ptr::eq(*owner, target));
-                Ok(chain.owners.get(..end.map_or(0, |end| end + 1)).unwrap_or_default())
-            }
+            Some(target) => Ok(chain.up_to(target).unwrap_or_default()),
             None => chain.complete(),
         };
-        let mut holdings = Vec::new();
+        let (mut holdings, mut whole_tree) = (Vec::new(), WorkloadTree::default());
         let mut groups = all(parts.chunk_by(|a, b| a.0 == b.0).enumerate().map(|(index, parts)| {
             let members: Vec<Member<'p>> = parts.iter().filter_map(|(_, part)| part.as_ref().ok().copied()).collect();
             let mut pod_counts = PodCounts::of_members(&members);
             pod_counts.count_members(&members, owners_of)?;
             for chain in parts.iter().filter_map(|(_, part)| part.as_ref().err()) {
-                pod_counts.count_highest(chain.complete()?)?;
+                pod_counts.count_highest(
+                    target.and_then(|target| chain.up_to(target)).map_or_else(|| chain.complete(), Ok)?,
+                )?;
             }
-            distinct(&mut pod_counts.workloads);
+            whole_tree.merge(&pod_counts.tree);
             for member in members.iter().filter(|member| matches!(self, Self::Label(_)) && member.pod.is_active()) {
                 holdings.extend(highest_scale(owners_of(member.chain)?)?.map(|(owner, _)| (index, owner, member.pod)));
             }
             Ok((parts.first().and_then(|(group, _)| group.clone()), pod_counts))
         }))?;
+        groups.iter_mut().try_for_each(|(_, pod_counts)| pod_counts.finish(Some(&whole_tree)))?;
         if let Self::Label(key) = self {
             share_scales(&mut groups, &holdings, key);
         }

@@ -61,6 +61,18 @@ impl<'a> Pdb<'a> {
         Ok(found)
     }
 
+    /// Whether the stored status says that Kubernetes' controller could not count this budget.
+    fn has_failed_to_sync(&self) -> Result<bool, Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Status<'s> {
+            #[serde(borrow)]
+            conditions: Vec<crate::model::Condition<'s>>,
+        }
+        let Status { conditions } = self.object.status.read("status").map_err(|error| self.object.locate(error))?;
+        Ok(conditions.iter().any(|condition| condition.kind == "DisruptionAllowed" && condition.reason == "SyncFailed"))
+    }
+
     fn stored_status(&self) -> Result<Option<PdbStatus>, Error> {
         self.object.status.read("status").map_err(|fault| self.object.locate(fault))
     }
@@ -134,7 +146,10 @@ impl<'p> PdbState<'p> {
         let families = members.chunk_by(|a, b| std::ptr::eq(a.chain, b.chain)).filter_map(<[_]>::first);
         let managed = families.filter(|member| member.pod.metadata.controller().is_some());
         let found = all(managed.map(|member| Ok((member.pod, scaled_by(member.pod, member.chain)?))))?;
-        self.unscalable = found.iter().find(|(_, scale)| scale.is_none()).map(|(pod, _)| *pod);
+        // A custom kind may have `spec.replicas` and no `/scale`, which only Kubernetes' own failure to count shows.
+        let has_failed = self.budget.has_failed_to_sync()?;
+        let is_scalable = |(owner, _): (&Owner<'_>, i64)| !has_failed || owner.workload_kind() != WorkloadKind::Custom;
+        self.unscalable = found.iter().find(|(_, scale)| !scale.is_some_and(is_scalable)).map(|(pod, _)| *pod);
         let mut scales: Vec<_> = found.into_iter().filter_map(|(_, scale)| scale).collect();
         crate::context::distinct(&mut scales);
         Ok(if self.unscalable.is_some() { 0 } else { scales.iter().map(|(_, scale)| scale).sum() })

@@ -1,8 +1,9 @@
 //! Which pods a budget has, and how many it should have.
 
-use super::Scope;
+use super::{Scope, WorkloadTree};
+use crate::Error;
 use crate::context::{End, Lookup, Member, NamespacePods, OwnerChain, all, both, distinct, highest_scale};
-use crate::model::{LabelSelector, Owner, Pod, Reference};
+use crate::model::{LabelSelector, Owner, Pod, Reference, WorkloadKind};
 
 #[derive(Debug, Clone, Default)]
 pub struct PodCounts<'p> {
@@ -20,10 +21,11 @@ pub struct PodCounts<'p> {
     pub superseded: i64,
     /// Pods that count toward a group's total, though their workload has more than it asks for.
     pub undeclared: i64,
+    pub(super) tree: WorkloadTree<'p>,
 }
 
 impl<'p> PodCounts<'p> {
-    /// With `scales` off, only the pods are found, which needs fewer owners.
+    /// Without `scales`, only the pods are found, which needs fewer owners.
     pub fn take<'a: 'p>(scope: &Scope, namespace_pods: &'p NamespacePods<'a>, scales: bool) -> Lookup<Self> {
         let mut pod_counts = match (&scope.target_ref, &scope.selector) {
             (Some(target), _) => Self::of_target(target, namespace_pods)?,
@@ -31,8 +33,17 @@ impl<'p> PodCounts<'p> {
             (_, Some(selector)) => Self::of_members(&namespace_pods.selected(selector)),
             (None, None) => Self::default(),
         };
-        distinct(&mut pod_counts.workloads);
+        pod_counts.finish(None)?;
         Ok(pod_counts)
+    }
+
+    /// Keeps each workload once, and gives a custom owner its total: from `tree`, or else from what was counted here.
+    pub(super) fn finish(&mut self, tree: Option<&WorkloadTree<'p>>) -> Result<(), Error> {
+        distinct(&mut self.workloads);
+        for (owner, scale) in &mut self.workloads {
+            *scale = tree.unwrap_or(&self.tree).total(owner)?;
+        }
+        Ok(())
     }
 
     pub fn total(&self) -> i64 {
@@ -52,14 +63,21 @@ impl<'p> PodCounts<'p> {
         let Some(owner) = namespace_pods.cluster.owner(namespace_pods.namespace, target)? else {
             return Ok(Self::default());
         };
-        let members = namespace_pods.pods_of(owner)?;
+        let below = if target.is_custom() { namespace_pods.workloads_below(owner) } else { Ok(Vec::new()) };
+        let (members, below) = both(namespace_pods.pods_of(owner), below)?;
         let mut pod_counts = Self::of_members(&members);
         if owner.is_terminating() {
             pod_counts.workloads.push((owner, 0));
-        } else if !pod_counts.count_highest(&[owner])? {
-            pod_counts.count_members(&members, |chain| {
-                Ok(chain.owners.split(|above| std::ptr::eq(*above, owner)).next().unwrap_or_default())
-            })?;
+            return Ok(pod_counts);
+        }
+        if !pod_counts.count_highest(&[owner])? {
+            pod_counts.count_members(&members, |chain| Ok(chain.up_to(owner).unwrap_or(&chain.owners)))?;
+        } else if owner.workload_kind() == WorkloadKind::Custom {
+            let counted = members.iter().filter(|member| !member.pod.is_finished());
+            counted.filter_map(|member| member.chain.up_to(owner)).for_each(|chain| pod_counts.tree.add(chain));
+        }
+        for chain in below.into_iter().filter_map(|chain| chain.up_to(owner)) {
+            pod_counts.count_highest(chain)?;
         }
         Ok(pod_counts)
     }
@@ -82,12 +100,12 @@ impl<'p> PodCounts<'p> {
         members: &[Member<'p>],
         owners_of: impl Fn(&'p OwnerChain<'p>) -> Lookup<&'p [&'p Owner<'p>]>,
     ) -> Lookup<()> {
-        let families = members.chunk_by(|a, b| std::ptr::eq(a.chain, b.chain));
-        all(families.map(|family| {
+        let groups = members.chunk_by(|a, b| std::ptr::eq(a.chain, b.chain));
+        all(groups.map(|siblings| {
             let counts = |member: &&Member<'_>| !member.pod.is_finished() || member.pod.is_terminating();
-            let Some(Member { chain, .. }) = family.iter().find(counts) else { return Ok(()) };
+            let Some(Member { chain, .. }) = siblings.iter().find(counts) else { return Ok(()) };
             if !self.count_highest(owners_of(chain)?)? {
-                let singles = family.iter().filter(|member| !member.pod.is_finished()).count() as i64;
+                let singles = siblings.iter().filter(|member| !member.pod.is_finished()).count() as i64;
                 self.singles += singles;
                 match chain.end {
                     _ if chain.owners.iter().any(|owner| owner.is_terminating()) => self.orphaned += singles,
@@ -104,7 +122,8 @@ impl<'p> PodCounts<'p> {
     /// Counts the highest of `owners` with a known scale, if there is one.
     pub(super) fn count_highest(&mut self, owners: &[&'p Owner<'p>]) -> Lookup<bool> {
         let Some((owner, scale)) = highest_scale(owners)? else { return Ok(false) };
-        self.workloads.push((owner, if owner.is_terminating() { 0 } else { scale }));
+        self.workloads.push((owner, scale));
+        self.tree.add(owners);
         Ok(true)
     }
 }

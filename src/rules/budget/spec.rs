@@ -1,9 +1,9 @@
 //! A PodUnavailableBudget's spec and annotations, v1alpha1 and v1beta1, read into one form.
 
-use super::Options;
-use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain};
+use super::{Options, Scope};
+use crate::context::{Cluster, Lookup, OwnerChain};
 use crate::model::options::path as annotation_path;
-use crate::model::{BudgetStatus, IntOrPercent, LabelSelector, Object, Operation, Pod, Reference, Round, WorkloadKind};
+use crate::model::{BudgetStatus, IntOrPercent, LabelSelector, Object, Operation, Pod, Round};
 use crate::{Error, quoted};
 use serde::Deserialize;
 
@@ -18,15 +18,6 @@ pub fn is_pdb(object: &Object<'_>) -> bool {
 /// Whether counting this budget live takes the list of its namespace's workloads.
 pub fn counts_by_selector(object: &Object<'_>) -> bool {
     !is_pdb(object) && Scope::read(object).is_ok_and(|scope| scope.selector.is_some())
-}
-
-/// Which pods a budget is about. It is read on its own, so that a fault elsewhere harms no other pods.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, rename_all = "camelCase")]
-pub struct Scope {
-    pub target_ref: Option<Reference>,
-    pub selector: Option<LabelSelector>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -84,47 +75,6 @@ impl std::fmt::Display for Limit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (field, amount) = self.field();
         write!(f, "{field} {amount}")
-    }
-}
-
-impl Scope {
-    pub fn read(object: &Object<'_>) -> Result<Self, Error> {
-        object.spec.read("spec").map_err(|fault| object.locate(fault))
-    }
-
-    pub(super) fn check(&self) -> Result<(), Error> {
-        match (&self.target_ref, &self.selector) {
-            (Some(target), None) => target.fault().map_or(Ok(()), |fault| Err(Error::at("spec.targetRef", fault))),
-            (None, Some(selector)) if selector.is_empty() => Err(Error::at("spec.selector", "must not be empty")),
-            (None, Some(selector)) => selector.check("spec.selector"),
-            _ => Err(Error::at("spec.selector", "set exactly one of selector and targetRef")),
-        }
-    }
-
-    /// Why the pod is in scope, or `None` if it is not.
-    pub fn covers(&self, pod: &Pod<'_>, chain: &OwnerChain<'_>, cluster: &Cluster<'_>) -> Lookup<Option<String>> {
-        if let Some(selector) = self.selector.as_ref().filter(|selector| selector.matches(&pod.metadata.labels)) {
-            return Ok(Some(format!("its selector `{selector}` matches the pod's labels")));
-        }
-        let Some(target) = &self.target_ref else { return Ok(None) };
-        if target.fault().is_some() {
-            let named = chain.complete()?.iter().any(|owner| owner.name() == target.name);
-            return Ok(named.then(|| "its target has the name of one of the pod's owners".into()));
-        }
-        if chain.find(target)?.is_some() {
-            return Ok(Some(format!("its target, {target}, owns the pod")));
-        }
-        if target.workload_kind() != WorkloadKind::Custom {
-            return Ok(None);
-        }
-        let Some(owner) = cluster.owner(pod.namespace(), target)? else { return Ok(None) };
-        if !owner.selector()?.is_some_and(|selector| selector.matches(&pod.metadata.labels)) {
-            return Ok(None);
-        }
-        let namespace_pods = NamespacePods::of(cluster, pod.namespace())?;
-        let mut members = namespace_pods.pods_of(owner)?.into_iter();
-        let has_descendants = members.any(|member| member.chain.owners.iter().any(|above| target.names(above)));
-        Ok((!has_descendants).then(|| format!("its target, {target}, selects the pod")))
     }
 }
 

@@ -61,7 +61,12 @@ pub fn wait(
     for state in states {
         // A PodDisruptionBudget knows no zones, and charges for no unready pod.
         let can_stand_in = disruption.operation == Operation::Evict && state.zones.is_none() && !is_unready(pod);
-        match can_stand_in.then(|| pdb::stand_in(state, namespace_pods)).transpose()?.flatten() {
+        match can_stand_in
+            .then(|| cluster.optional(pdb::stand_in(state, namespace_pods)))
+            .transpose()?
+            .flatten()
+            .flatten()
+        {
             Some(title) => steps.push(Step::new("turn", format!("the API server enforces {title}, so no turn is due"))),
             None => unguarded.push(*state),
         }

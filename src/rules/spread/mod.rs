@@ -16,7 +16,7 @@ mod validate;
 pub use costs::pod_effects;
 pub use fill::MIN_REPLICAS;
 pub use place::place;
-pub use release::release;
+pub use release::{not_released, release};
 pub use spec::{Placement, Plan, Spread, SpreadScope, follows_scale};
 pub use state::SpreadState;
 pub use successor::Successors;

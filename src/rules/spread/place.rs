@@ -68,7 +68,11 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
 }
 
 /// The first spread, by name, that targets one of the pod's owners and selects it.
-pub(super) fn spread_for<'a>(pod: &Pod<'_>, cluster: &'a Cluster<'a>, settings: &Settings) -> Lookup<Option<Spread<'a>>> {
+pub(super) fn spread_for<'a>(
+    pod: &Pod<'_>,
+    cluster: &'a Cluster<'a>,
+    settings: &Settings,
+) -> Lookup<Option<Spread<'a>>> {
     if pod.metadata.controller().is_none() || !pod.is_active() {
         return Ok(None);
     }
@@ -76,7 +80,8 @@ pub(super) fn spread_for<'a>(pod: &Pod<'_>, cluster: &'a Cluster<'a>, settings: 
     let placed_by = Placement::of(pod).map(|placement| placement.name);
     let spreads = cluster.spreads(Some(pod.namespace()))?.iter().filter(|object| !object.is_terminating());
     let matching = all(spreads.map(|object| {
-        let scope = SpreadScope::read(object)?;
+        // A spread whose filter cannot be read is an error only for the pods of its own target.
+        let scope = SpreadScope::read(object).or_else(|_| SpreadScope::read_target(object))?;
         // A subset's patch may have changed the labels that the filter looks at.
         let is_selected =
             scope.target_filter.selector.matches(&pod.metadata.labels) || placed_by.as_deref() == Some(object.name());

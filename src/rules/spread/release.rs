@@ -2,8 +2,8 @@
 
 use super::spec::{Placement, Spread, revision_of};
 use super::state::status_for_admission;
-use crate::context::{Cluster, Lookup, both};
-use crate::model::{Effect, Pod, Settings, Status, Step, Target, counted};
+use crate::context::{Cluster, Lookup, LookupError, both};
+use crate::model::{Effect, Pod, Settings, Status, Step, Target, counted, some_of, title};
 
 /// The write that frees the place, if one is due, with the step that explains it.
 pub fn release(pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Option<(Effect, Step)>> {
@@ -41,4 +41,14 @@ pub fn release(pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Loo
         Effect::SetStatus { target: Target::of(object), status: Status::Spread(status) },
         step.about(&object.title()),
     )))
+}
+
+/// The warning for a disruption that goes on although [`release`] failed.
+pub fn not_released(pod: &Pod<'_>, error: &LookupError) -> String {
+    let spread = title("WorkloadSpread", pod.namespace(), &Placement::of(pod).unwrap_or_default().name);
+    let cause = match error {
+        LookupError::Error(error) => error.to_string(),
+        LookupError::Needs(needs) => format!("{} could not be read", some_of(needs.iter().map(ToString::to_string))),
+    };
+    format!("{spread} did not free the place of {}: {cause}", pod.pod_title())
 }

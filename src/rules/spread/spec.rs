@@ -160,6 +160,16 @@ impl SpreadScope {
         object.spec.read("spec").map_err(|fault| object.locate(fault))
     }
 
+    /// The scope without its filter.
+    pub(super) fn read_target(object: &Object<'_>) -> Result<Self, Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Spec {
+            target_ref: Reference,
+        }
+        Ok(Self { target_ref: object.spec_view::<Spec>()?.target_ref, ..Self::default() })
+    }
+
     pub fn is_supported(&self, settings: &Settings) -> bool {
         use WorkloadKind::{Job, ReplicaSet};
         let (Reference { api_version, kind, .. }, target) = (&self.target_ref, self.target_ref.workload_kind());

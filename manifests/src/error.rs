@@ -1,0 +1,36 @@
+//! What is wrong with a file, and where.
+
+use serde::Serialize;
+use std::fmt;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// Something that is wrong at a place in a file. Warnings have the same form.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{location}: {message}")]
+pub struct ManifestError {
+    pub location: Location,
+    pub message: String,
+}
+
+impl ManifestError {
+    /// An error in a file whose name the caller adds with [`Self::in_file`].
+    pub(crate) fn at_line(line: usize, message: impl Into<String>) -> Self {
+        Self { location: Location { file: String::new(), line }, message: message.into() }
+    }
+
+    pub(crate) fn in_file(mut self, name: &str) -> Self {
+        self.location.file = name.into();
+        self
+    }
+}

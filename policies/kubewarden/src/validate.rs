@@ -1,0 +1,114 @@
+//! The functions that Kubewarden calls.
+
+use crate::Policy;
+use crate::error::PolicyError;
+use crate::fetch::Fetcher;
+use crate::host;
+use crate::settings::PolicySettings;
+use podballast_core::context::{Cluster, ResolveError};
+use podballast_core::json;
+use podballast_core::model::{Decision, Request};
+use podballast_core::ops::admit::Admission;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use wapc_guest::CallResult;
+
+pub fn register<P: Policy>() {
+    wapc_guest::register_function("validate", |payload| Ok(json::write(&validate::<P>(payload)).into_bytes()));
+    wapc_guest::register_function("validate_settings", validate_settings::<P>);
+    wapc_guest::register_function("protocol_version", |_| Ok(b"\"v1\"".to_vec()));
+}
+
+#[derive(Default, Serialize)]
+struct Reply {
+    accepted: bool,
+    message: Option<String>,
+    code: Option<u16>,
+    mutated_object: Option<Value>,
+    warnings: Option<Vec<String>>,
+}
+
+impl Reply {
+    fn refusal(error: &PolicyError) -> Self {
+        Self {
+            message: Some(format!("podballast cannot decide: {error}")),
+            code: Some(error.code()),
+            ..Self::default()
+        }
+    }
+}
+
+fn validate_settings<P: Policy>(payload: &[u8]) -> CallResult {
+    #[derive(Serialize)]
+    struct Verdict {
+        valid: bool,
+        message: Option<String>,
+    }
+    let settings = json::utf8(payload).and_then(json::read::<Option<PolicySettings<'_>>>);
+    let checked = settings.and_then(|settings| settings.unwrap_or_default().check::<P>());
+    let verdict = Verdict { valid: checked.is_ok(), message: checked.err().map(|error| error.to_string()) };
+    Ok(json::write(&verdict).into_bytes())
+}
+
+fn validate<P: Policy>(payload: &[u8]) -> Reply {
+    #[derive(Deserialize)]
+    struct Input<'a> {
+        #[serde(borrow)]
+        request: Request<'a>,
+        #[serde(default)]
+        settings: PolicySettings<'a>,
+    }
+    let Input { request, settings } = match json::utf8(payload).and_then(json::read) {
+        Ok(input) => input,
+        Err(error) => return Reply::refusal(&error.into()),
+    };
+    match decide::<P>(&request, settings).and_then(|decision| reply::<P>(&request, decision)) {
+        Ok(reply) => reply,
+        Err(error) if request.is_pod_creation() => {
+            let warning = format!("podballast did not place this pod: {error}");
+            Reply { accepted: true, warnings: Some(vec![warning]), ..Reply::default() }
+        }
+        Err(error) => Reply::refusal(&error),
+    }
+}
+
+fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Result<Decision, PolicyError> {
+    let (settings, inline) = settings.split::<P>();
+    let fetched = elsa::FrozenVec::new();
+    let mut fetcher = Fetcher::new(&fetched, P::POD_FIELDS, inline);
+    let mut cluster = Cluster::default();
+    cluster.now = Some(host::now()?);
+    let decided = cluster.resolve(
+        |cluster| P::judge(&Admission { request, cluster, settings: &settings }),
+        |cluster, needs| {
+            fetcher.needs_fresh_owners = P::needs_fresh_owners(&Admission { request, cluster, settings: &settings });
+            fetcher.meet_first(cluster, needs)?;
+            // Turns go by the time of the decision, not of the first fetch.
+            cluster.now = Some(host::now()?);
+            Ok(())
+        },
+    );
+    decided.map_err(|error| match error {
+        ResolveError::Invalid(error) => error.into(),
+        ResolveError::Fetch(error) => error,
+        ResolveError::Unmet(needs) => fetcher.explain_unmet(&needs),
+    })
+}
+
+fn reply<P: Policy>(request: &Request<'_>, decision: Decision) -> Result<Reply, PolicyError> {
+    let mut mutated_object = None;
+    if P::MUTATES && !decision.patch.is_empty() {
+        // The host diffs whole objects, so every field of the request's must come back.
+        podballast_core::model::patch::apply(
+            mutated_object.insert(request.object.read("request.object")?),
+            &decision.patch,
+        );
+    }
+    Ok(Reply {
+        accepted: decision.allowed,
+        message: (!decision.allowed).then_some(decision.message),
+        code: decision.code,
+        mutated_object,
+        warnings: Some(decision.warnings).filter(|warnings| !warnings.is_empty()),
+    })
+}

@@ -1,0 +1,52 @@
+//! The decision on deleting an object.
+
+use super::dependents::remaining;
+use super::{Dependents, LABEL, Protection};
+use crate::context::{Cluster, Lookup};
+use crate::model::{Decision, GroupKind, Object, Reason, Step, title};
+use crate::quoted;
+
+/// Whether deleting the object is judged at all.
+pub fn is_guarded(group: &str, kind: &str, object: &Object<'_>) -> bool {
+    // Controllers copy labels onto what they make, and must stay free to delete it.
+    let inherits = object.metadata.controller().is_some() || matches!((group, kind), ("", "Pod" | "Endpoints"));
+    object.label(LABEL).is_some_and(|value| !value.is_empty())
+        && !object.is_terminating()
+        && !(inherits && Dependents::of(group, kind) == Dependents::Unknown)
+}
+
+pub fn judge_deletion(kind: &GroupKind<'_>, object: &Object<'_>, cluster: &Cluster<'_>) -> Lookup<Decision> {
+    let dependents = Dependents::of(&kind.group, &kind.kind);
+    let is_global = matches!(dependents, Dependents::NamespaceContents | Dependents::Instances);
+    let title = title(&kind.kind, if is_global { "" } else { object.namespace() }, object.name());
+    let value = object.label(LABEL).unwrap_or_default();
+    if !is_guarded(&kind.group, &kind.kind, object) {
+        let why = match value {
+            "" => "has no delete-protection label",
+            _ if object.is_terminating() => "is already terminating",
+            _ => "only inherited its delete-protection label",
+        };
+        return Ok(Decision::new(Reason::NotProtected, format!("{title} {why}")));
+    }
+    let steps = vec![Step::new("match", format!("it is labelled {LABEL}: {}", quoted(value))).about(&title)];
+    let (reason, outcome) = match Protection::parse(value) {
+        None => {
+            let advice = "the values are Always and Cascading; remove the label to delete it";
+            (Reason::InvalidProtectionLabel, format!("has {LABEL}: {}, but {advice}", quoted(value)))
+        }
+        Some(Protection::Always) => {
+            (Reason::DeletionProtected, format!("is protected by {LABEL}=Always; remove the label to delete it"))
+        }
+        Some(Protection::Cascading) => match remaining(dependents, object, cluster)? {
+            None => {
+                let advice = "use Always, or remove the label to delete it";
+                (Reason::InvalidProtectionLabel, format!("has no dependents for {LABEL}=Cascading to count; {advice}"))
+            }
+            Some(left) if left.is_empty() => (Reason::NoDependents, "has nothing left that depends on it".into()),
+            Some(left) => {
+                (Reason::HasDependents, format!("is protected by {LABEL}=Cascading and has {}", left.join(" and ")))
+            }
+        },
+    };
+    Ok(Decision::after(steps, reason, format!("{title} {outcome}")))
+}
