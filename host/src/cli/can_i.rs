@@ -1,7 +1,7 @@
 //! `podballast can-i`.
 
 use super::decision;
-use super::session::{Session, Source};
+use super::session::Session;
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use podballast_core::context::Slot;
@@ -58,17 +58,14 @@ fn unenforced(session: &mut Session<'_>, decision: &Decision, verb: Removal, pod
     if !subjects.any(|subject| subject.starts_with("PodUnavailableBudget ")) {
         return Ok(None);
     }
-    Ok(live_webhooks(session)?.and_then(|webhooks| match verb {
+    Ok(all_webhooks(session)?.and_then(|webhooks| match verb {
         Removal::Evict => webhooks.unenforced(pod.namespace()),
         Removal::Delete => webhooks.unenforced_on_deletion(pod),
     }))
 }
 
 /// `None` unless all of them are known. Files may hold only some of a cluster's webhook configurations.
-pub fn live_webhooks<'s>(session: &'s mut Session<'_>) -> Result<Option<Webhooks<'s>>> {
-    if matches!(session.source, Source::Files(_)) {
-        return Ok(None);
-    }
+pub fn all_webhooks<'s>(session: &'s mut Session<'_>) -> Result<Option<Webhooks<'s>>> {
     session.load_webhooks()?;
-    Ok(Webhooks::of(&session.cluster)?)
+    Ok(Webhooks::of(&session.cluster)?.filter(|_| session.has_all_webhooks()))
 }

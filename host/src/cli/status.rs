@@ -1,6 +1,6 @@
 //! `podballast status`.
 
-use super::can_i::live_webhooks;
+use super::can_i::all_webhooks;
 use super::flags::Format;
 use super::print::{NOTABLE, PLAIN, Page, complain};
 use super::session::Session;
@@ -10,6 +10,7 @@ use podballast_core::ops::simulate::Overview;
 use std::collections::BTreeSet;
 
 pub fn run(session: &mut Session<'_>) -> Result<bool> {
+    session.require_pods()?;
     let settings = &session.settings.clone();
     let statuses = session.resolve(|cluster| reconcile_cluster(cluster, settings))?;
     let warnings = unenforced(session, &statuses)?;
@@ -30,7 +31,7 @@ pub fn run(session: &mut Session<'_>) -> Result<bool> {
 fn unenforced(session: &mut Session<'_>, statuses: &Reconciliation) -> Result<Vec<String>> {
     let budgets = statuses.budgets.iter().filter(|budget| budget.kind == "PodUnavailableBudget");
     let namespaces: BTreeSet<&str> = budgets.map(|budget| budget.namespace.as_str()).collect();
-    let webhooks = if namespaces.is_empty() { None } else { live_webhooks(session)? };
+    let webhooks = if namespaces.is_empty() { None } else { all_webhooks(session)? };
     Ok(namespaces.into_iter().filter_map(|namespace| webhooks.as_ref()?.unenforced(namespace)).collect())
 }
 
