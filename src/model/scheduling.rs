@@ -1,7 +1,6 @@
 //! Node selector terms and tolerations: whether they are well formed, and which nodes they accept.
 
-use super::{Node, Pod, Requirement, StringMap, Taint, label_key_fault, label_value_fault};
-use crate::json::Raw;
+use super::{Node, Pod, Requirement, Taint, label_key_fault, label_value_fault};
 use crate::{Error, quoted};
 use serde::Deserialize;
 
@@ -35,19 +34,9 @@ pub struct Toleration {
 /// What in a pod's spec ties it to nodes.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Scheduling<'a> {
+pub struct Scheduling {
     pub tolerations: Vec<Toleration>,
     affinity: Affinity,
-    #[serde(borrow)]
-    node_selector: StringMap<'a>,
-    volumes: Vec<Volume<'a>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Volume<'a> {
-    #[serde(borrow)]
-    empty_dir: Raw<'a>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -69,33 +58,18 @@ struct Required {
     node_selector_terms: Vec<NodeTerm>,
 }
 
-impl<'a> Scheduling<'a> {
-    pub fn of(pod: &Pod<'a>) -> Result<Self, Error> {
+impl Scheduling {
+    pub fn of(pod: &Pod<'_>) -> Result<Self, Error> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
-        struct Whole<'a> {
-            #[serde(borrow)]
-            spec: Scheduling<'a>,
+        struct Whole {
+            spec: Scheduling,
         }
-        Ok(pod.view::<Whole<'a>>()?.spec)
+        Ok(pod.view::<Whole>()?.spec)
     }
 
     pub fn required_terms(&self) -> &[NodeTerm] {
         &self.affinity.node_affinity.required.node_selector_terms
-    }
-
-    pub fn has_empty_dir(&self) -> bool {
-        self.volumes.iter().any(|volume| !volume.empty_dir.is_absent())
-    }
-
-    /// Whether the node's labels and taints let such a pod be scheduled on it. Capacity is not looked at.
-    pub fn accepts(&self, node: &Node<'_>) -> bool {
-        let mut taints = node.spec.taints.iter().filter(|taint| taint.effect != "PreferNoSchedule");
-        let terms = self.required_terms();
-        !node.spec.unschedulable
-            && self.node_selector.iter().all(|(key, value)| node.label(key) == Some(value))
-            && (terms.is_empty() || terms.iter().any(|term| !term.is_empty() && term.admits(node)))
-            && taints.all(|taint| self.tolerations.iter().any(|toleration| toleration.tolerates(taint)))
     }
 }
 

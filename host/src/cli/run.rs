@@ -38,7 +38,10 @@ fn run(Args { command, flags }: &Args) -> Result<bool> {
     use Namespaces::{All, Chosen};
     ensure!(flags.output != Format::Sarif || matches!(command, Command::Lint), "only lint writes SARIF");
     match command {
-        Command::Drain(args) => in_session(flags, All, |session| drain::run(session, args)),
+        Command::Drain(args) => {
+            let listed = flags.namespace.as_deref().filter(|_| !flags.all_namespaces);
+            in_session(flags, All, |session| drain::run(session, args, listed))
+        }
         Command::Fit { pod } => in_session(flags, All, |session| fit::run(session, flags.namespace.as_deref(), pod)),
         Command::Lint => in_session(flags, Chosen, lint::run),
         Command::CanI { verb, pod } => in_session(flags, Chosen, |session| can_i::run(session, *verb, pod)),

@@ -105,6 +105,8 @@ const POD_SPEC: &[Field] = &[
     plain("terminationGracePeriodSeconds").by(DRAIN),
 ];
 
+const WAITING: Field = object("state", &[object("waiting", &[plain("reason")])]).by(DRAIN);
+
 const POD_STATUS: &[Field] = &[
     plain("phase"),
     plain("startTime").by(DRAIN),
@@ -127,6 +129,7 @@ const POD_STATUS: &[Field] = &[
             plain("restartCount").by(RECONCILE | ROLLOUT),
             RESOURCES,
             map("allocatedResources").by(SCHEDULING),
+            WAITING,
         ],
     ),
     object(
@@ -136,6 +139,7 @@ const POD_STATUS: &[Field] = &[
             plain("restartCount").by(RECONCILE | ROLLOUT),
             RESOURCES,
             map("allocatedResources").by(SCHEDULING),
+            WAITING,
         ],
     ),
 ];

@@ -75,7 +75,7 @@ const SPEC: &[Field] = &[
 const STATUS: &[Field] = &[
     WORKLOAD_SELECTOR,
     plain("desiredNumberScheduled"),
-    plain("replicas").by(LINT),
+    plain("replicas").by(LINT | DRAIN),
     plain("currentRevision").by(ROLLOUT),
     plain("updateRevision").by(RECONCILE | ROLLOUT),
     plain("failed").by(DRAIN),
@@ -91,5 +91,5 @@ pub(super) const REVISION: &[Field] =
 
 pub(super) const AUTOSCALER: &[Field] = &[
     METADATA,
-    object("spec", &[object("scaleTargetRef", REFERENCE), plain("minReplicas"), plain("maxReplicas")]).by(LINT),
+    object("spec", &[object("scaleTargetRef", REFERENCE), plain("minReplicas"), plain("maxReplicas")]).by(LINT | DRAIN),
 ];

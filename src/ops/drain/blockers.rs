@@ -1,169 +1,196 @@
-//! Why the pods that are left cannot leave, and the smallest fix.
+//! Why the pods that a replay leaves cannot go, and the smallest fix.
 
-use super::candidates::DrainCandidate;
-use super::waves::{Account, Obstacle, Run};
-use super::{BlockReason, Blocker, DrainOutcome, DrainedPod};
-use crate::context::{Cluster, OwnerChain, distinct};
-use crate::model::{Owner, Pod, Sort, some_of};
-use crate::rules::budget::pdb::{PdbState, overlap_message, scaled_by};
-use crate::rules::budget::{BudgetState, Limit};
-use std::collections::BTreeMap;
+use super::budgets::{BudgetId, Counted, Obstacle};
+use super::candidates::Fate;
+use super::model::{Model, Mover};
+use super::no_replacement::unreplaced;
+use super::operators;
+use super::plan::{BlockReason, Blocker};
+use super::replay::Replay;
+use super::shortage::Shortage;
+use super::shortfall::Shortfall;
+use super::treatment::controller_kind;
+use super::workloads::{JobSpec, Workload};
+use crate::context::{Cluster, Lookup};
+use crate::model::{Owner, Pod, Reference, WorkloadKind, some_of};
+use crate::rules::budget::pdb::{PdbState, overlap_message};
+use crate::rules::scheduling::Id;
+use serde::Deserialize;
 
-/// A budget with no slot, in the terms that both kinds share.
-struct Shortage<'s> {
-    budget: String,
-    /// With the group, if the budget has several.
-    title: String,
-    limit: &'s Limit,
-    numbers: String,
-    desired: i64,
-    /// How many pods it would have if every one that could be were up.
-    at_best: i64,
-    workload: Option<(&'s Owner<'s>, i64)>,
-    /// The pods that are down now.
-    down: Vec<&'s str>,
-}
-
-pub(super) fn of(run: &Run<'_, '_>) -> Vec<Blocker> {
-    let mut groups = BTreeMap::<(Obstacle, &[usize]), Vec<&DrainCandidate<'_>>>::new();
-    for (obstacle, candidate) in &run.stuck {
-        let overlapping = if *obstacle == Obstacle::SeveralBudgets { &candidate.natives[..] } else { &[] };
-        groups.entry((*obstacle, overlapping)).or_default().push(candidate);
-    }
-    let blockers = groups.into_iter().filter_map(|((obstacle, overlapping), candidates)| {
-        let lost = |account| run.lost.get(&account).map_or(&[][..], Vec::as_slice);
-        let blocker = match obstacle {
-            Obstacle::Flag(flag, loss) => {
-                never(BlockReason::NeedsFlag, None, format!("kubectl refuses to start: {loss}"), format!("pass {flag}"))
+/// `stuck` are the pods that the obstacle holds, and `short` those that its budget has lost.
+pub(super) fn explain<'p>(
+    replay: &mut Replay<'_, 'p, '_>,
+    obstacle: Obstacle,
+    stuck: &[Mover<'p>],
+    short: &[&(Mover<'p>, Shortfall<'p>)],
+) -> Lookup<Option<Blocker>> {
+    let (model, budgets) = (&mut *replay.model, &replay.evictions.budgets);
+    // Of the workloads that must give up a pod, the smallest is the first to be left with none. A Job's pods end anyway.
+    let rank = |mover: &&Mover<'_>| (running_job(mover.candidate.pod).is_some(), mover.candidate.workload.ready);
+    let Some(first) = stuck.iter().min_by_key(rank) else { return Ok(None) };
+    let mut blocker = match obstacle {
+        Obstacle::Tool(refusal) => refusal.blocker(),
+        Obstacle::SeveralBudgets(..) => {
+            let titles = first.candidate.coverage.pdbs.iter().filter_map(|id| Some(budgets.get(*id)?.object().title()));
+            let fix = "keep only one of them on these pods".into();
+            Blocker::new(BlockReason::SeveralBudgets, overlap_message(titles), fix)
+        }
+        Obstacle::NoSlot(id) | Obstacle::OtherZone(id) => {
+            let Some(budget) = budgets.get(id) else { return Ok(None) };
+            // Explaining reads all of the budget's pods, and many nodes may be held in the same way.
+            let key = (short.is_empty() && obstacle == Obstacle::NoSlot(id))
+                .then(|| (id, first.workload(), budget.arithmetic()));
+            let mut blocker = match key.as_ref().and_then(|key| model.explained.get(key)) {
+                Some(known) => known.clone(),
+                None => by_budget(model, (id, budget), obstacle, first, short)?,
+            };
+            model.explained.extend(key.map(|key| (key, blocker.clone())));
+            if blocker.reason == BlockReason::BudgetNeverAllows {
+                add_room_to_fix(&mut blocker, first, model)?;
             }
-            Obstacle::SeveralBudgets => {
-                let titles = overlapping.iter().filter_map(|index| Some(run.natives.get(index)?.budget.object.title()));
-                never(
-                    BlockReason::SeveralBudgets,
-                    None,
-                    overlap_message(titles),
-                    "keep only one of them on these pods".into(),
-                )
+            if blocker.reason != BlockReason::InputIncomplete {
+                operators::defer(&mut blocker, budget.object(), first, model)?;
             }
-            Obstacle::Budget(account @ Account::Ours(index)) => explain(ours(run.states.get(&index)?), lost(account)),
-            Obstacle::Zone(index) if lost(Account::Ours(index)).is_empty() => {
-                let state = run.states.get(&index)?;
-                let message = format!("{} {}", state.title(), state.zone_obstacle(candidates.first()?.pod)?);
-                let fix = "wait until the pods that are down are ready, or drain their zone first".into();
-                let blocker = never(BlockReason::OtherZone, Some(state.budget.object.title()), message, fix);
-                Blocker { outcome: DrainOutcome::Waits, ..blocker }
-            }
-            Obstacle::Zone(index) => unreplaced(ours(run.states.get(&index)?), lost(Account::Ours(index))),
-            Obstacle::Budget(account @ Account::Native(index)) => {
-                let state = run.natives.get(&index)?;
-                pdb(state, run.drain_set.cluster).map_or_else(|| unscaled(state), |found| explain(found, lost(account)))
-            }
-        };
-        Some(Blocker {
-            pods: candidates.iter().map(|candidate| DrainedPod::new(candidate.pod, String::new())).collect(),
-            ..blocker
-        })
-    });
-    blockers.collect()
-}
-
-/// One blocker for each cause, the permanent ones first.
-pub(super) fn merged(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
-    blockers.arrange_by(|a, b| (b.outcome, &a.budget, &a.message).cmp(&(a.outcome, &b.budget, &b.message)));
-    blockers.dedup_by(|next, kept| {
-        let is_same = next.message == kept.message;
-        kept.pods.extend(next.pods.extract_if(.., |_| is_same));
-        is_same
-    });
-    blockers
-}
-
-fn never(reason: BlockReason, budget: Option<String>, message: String, fix: String) -> Blocker {
-    Blocker { outcome: DrainOutcome::Never, reason, budget, pods: Vec::new(), message, fix }
-}
-
-fn ours<'s>(state: &'s BudgetState<'s>) -> Shortage<'s> {
-    let pod_counts = state.pod_counts.as_deref();
-    let wanted = pod_counts.map_or(0, |pod_counts| pod_counts.total().max(pod_counts.pods.len() as i64));
-    Shortage {
-        budget: state.budget.object.title(),
-        title: state.title(),
-        limit: &state.budget.limit,
-        numbers: state.arithmetic(),
-        desired: state.status.desired_available.into(),
-        at_best: wanted,
-        workload: pod_counts.and_then(|pod_counts| pod_counts.workloads.first().copied()),
-        down: state.holders().into_iter().map(|(pod, _)| pod).collect(),
-    }
-}
-
-/// `None` if Kubernetes cannot count the budget at all.
-fn pdb<'s>(state: &'s PdbState<'s>, cluster: &'s Cluster<'s>) -> Option<Shortage<'s>> {
-    let limit = state.budget.limit.as_ref().filter(|_| state.status.expected_pods > 0)?;
-    let active = || state.pods.iter().copied().filter(|pod| pod.is_active());
-    let families =
-        state.pods.chunk_by(|a, b| a.metadata.controller() == b.metadata.controller()).filter_map(<[_]>::first);
-    let scale = |pod: &&'s Pod<'s>| scaled_by(pod, &OwnerChain::of(cluster, &pod.metadata)).ok().flatten();
-    let mut scales: Vec<_> = families.filter_map(scale).collect();
-    distinct(&mut scales);
-    Some(Shortage {
-        budget: state.budget.object.title(),
-        title: state.budget.object.title(),
-        limit,
-        numbers: state.arithmetic(),
-        desired: state.status.desired_healthy.into(),
-        at_best: scales.iter().map(|(_, scale)| scale).sum::<i64>().max(active().count() as i64),
-        workload: scales.first().copied(),
-        down: active().filter(|pod| !state.counts_as_healthy(pod)).map(|pod| pod.name()).collect(),
-    })
-}
-
-fn unscaled(state: &PdbState<'_>) -> Blocker {
-    let title = state.budget.object.title();
-    let message = format!("{title} allows no eviction: {}", state.arithmetic());
-    never(
-        BlockReason::ScaleUnknown,
-        Some(title),
-        message,
-        "give it a whole number as minAvailable, which needs no scale".into(),
-    )
-}
-
-fn explain(shortage: Shortage<'_>, lost: &[&DrainCandidate<'_>]) -> Blocker {
-    let can_recover = shortage.at_best - lost.len() as i64 > shortage.desired;
-    if !can_recover && !lost.is_empty() {
-        return unreplaced(shortage, lost);
-    }
-    let Shortage { budget, title, limit, numbers, at_best, workload, down, .. } = shortage;
-    let budget = Some(budget);
-    if can_recover {
-        let (cause, fix) = match some_of(down) {
-            none if none.is_empty() => {
-                ("pods are missing".into(), "wait for the missing pods to be created and turn ready".into())
-            }
-            down => (format!("down now: {down}"), format!("make {down} ready, or wait for that")),
-        };
-        let message = format!("{title} has no slot: {numbers}; {cause}");
-        return Blocker { outcome: DrainOutcome::Waits, ..never(BlockReason::PodsUnavailable, budget, message, fix) };
-    }
-    let fix = limit.remedy(at_best, workload.map(|(owner, scale)| (owner.reference().to_string(), scale)));
-    never(BlockReason::BudgetNeverAllows, budget, format!("{title} never has a slot: {numbers}"), fix)
-}
-
-fn unreplaced(Shortage { budget, title, numbers, .. }: Shortage<'_>, lost: &[&DrainCandidate<'_>]) -> Blocker {
-    let (cause, fix) = if lost.iter().any(|candidate| candidate.is_managed) {
-        (
-            "no other node can take the replacement of",
-            "add or uncordon a node that these pods can run on, or drain fewer nodes at once",
-        )
-    } else {
-        ("nothing replaces", "make those pods again on another node, or put them under a controller")
+            Blocker { budget: Some(budget.object().title()), ..blocker }
+        }
     };
-    let lost = some_of(lost.iter().map(|candidate| candidate.pod.name()));
-    never(
-        BlockReason::NoReplacement,
-        Some(budget),
-        format!("{title} runs out of slots: {cause} {lost}, so {numbers}"),
-        fix.into(),
+    blocker.pods = stuck.iter().map(Mover::listed).collect();
+    Ok(Some(blocker))
+}
+
+fn by_budget<'p>(
+    model: &mut Model<'p, '_>,
+    (id, budget): (BudgetId, &Counted<'p>),
+    obstacle: Obstacle,
+    stuck: &Mover<'p>,
+    short: &[&(Mover<'p>, Shortfall<'p>)],
+) -> Lookup<Blocker> {
+    let cluster = model.cluster;
+    let shortage = match Shortage::of(budget, &stuck.candidate.workload, cluster) {
+        Ok(shortage) => shortage,
+        Err(state) => return unscaled(state, stuck, cluster),
+    };
+    let lost: Vec<_> = short.iter().filter(|(_, shortfall)| shortfall.is_lasting()).collect();
+    let can_recover = shortage.at_best - lost.len() as i64 > shortage.desired;
+    let is_other_zone = obstacle == Obstacle::OtherZone(id);
+    let doubted = lost.iter().find(|(_, shortfall)| matches!(shortfall, Shortfall::NoNode(_, Some(_))));
+    if let Some((mover, shortfall)) = doubted.or(lost.first())
+        && (is_other_zone || (!can_recover && shortage.at_best > shortage.desired))
+    {
+        let context = |cause| format!("{} runs out of slots: {cause}, so {}", shortage.title, shortage.numbers);
+        return unreplaced(model, mover, shortfall, context);
+    }
+    if let (Counted::Pub(state), true) = (budget, is_other_zone) {
+        let message =
+            format!("{} {}", shortage.title, state.zone_obstacle(&model.counted_as(stuck).0).unwrap_or_default());
+        let fix = "wait until the pods that are down are ready, or drain their zone first".into();
+        return Ok(Blocker::new(BlockReason::OtherZone, message, fix));
+    }
+    if !can_recover {
+        return Ok(match running_job(stuck.candidate.pod) {
+            Some(job) => job_running(&shortage.title, &shortage.numbers, &job),
+            None => never_allows(&shortage, &stuck.candidate.workload, cluster),
+        });
+    }
+    let Some((mover, shortfall)) = short.iter().find(|(_, shortfall)| !shortfall.is_lasting()) else {
+        return Ok(unavailable(&shortage));
+    };
+    let (cause, _) = shortfall.explain(mover, &mut model.scheduler)?;
+    let fix = match shortfall {
+        Shortfall::BehindPod(first) => format!("make {first} ready, or wait for that"),
+        Shortfall::Failing(_) => format!("repair {} first", mover.candidate.workload.name),
+        _ => "let the old pods go first".into(),
+    };
+    let message = format!("{} runs out of slots: {cause}, so {}", shortage.title, shortage.numbers);
+    Ok(Blocker::new(BlockReason::PodsUnavailable, message, fix))
+}
+
+/// The Job that runs the pod, if one does and the pod has not ended.
+fn running_job(pod: &Pod<'_>) -> Option<Reference> {
+    let is_running = controller_kind(pod) == Some(WorkloadKind::Job) && !pod.is_finished();
+    pod.metadata.controller().filter(|_| is_running).map(|job| job.reference())
+}
+
+fn job_running(title: &str, numbers: &str, job: &Reference) -> Blocker {
+    let message = format!("{title} allows no eviction while {job} runs: {numbers}");
+    Blocker::new(
+        BlockReason::JobRunning,
+        message,
+        format!("wait for {job} to end, or leave its pods out of the budget"),
     )
+}
+
+/// The API server lets a Job's pods go once they have ended. They go on spoiling the count until they are deleted.
+fn unscaled(state: &PdbState<'_>, stuck: &Mover<'_>, cluster: &Cluster<'_>) -> Lookup<Blocker> {
+    let (title, numbers) = (state.budget.object.title(), state.arithmetic());
+    let culprit = state.unscalable.filter(|pod| controller_kind(pod) == Some(WorkloadKind::Job));
+    let culprit = culprit.and_then(|pod| pod.metadata.controller()).map(|job| job.reference());
+    let Some(job) = culprit else {
+        let fix = match (&state.budget.limit, state.pods.iter().filter(|pod| pod.is_active()).count()) {
+            (None, ..=1) => "run 2 pods and set minAvailable to 1".into(),
+            (None, pods) => format!("set minAvailable to {}", pods - 1),
+            (_, ..=1) => "run 2 pods and replace its limit with minAvailable: 1, which needs no scale".into(),
+            (_, pods) => format!("replace its limit with minAvailable: {}, which needs no scale", pods - 1),
+        };
+        return Ok(Blocker::new(BlockReason::ScaleUnknown, format!("{title} allows no eviction: {numbers}"), fix));
+    };
+    let object = cluster.owner(state.budget.object.namespace(), &job)?;
+    let spec = object.map(Owner::spec_view::<JobSpec<'_>>).transpose()?.unwrap_or_default();
+    if spec.ttl_seconds_after_finished.is_some() || running_job(stuck.candidate.pod).is_some() {
+        return Ok(job_running(&title, &numbers, &job));
+    }
+    let message = format!("{title} allows no eviction while it selects pods of {job}, even finished ones: {numbers}");
+    Ok(Blocker::new(BlockReason::ScaleUnknown, message, format!("leave the pods of {job} out of its selector")))
+}
+
+fn unavailable(Shortage { title, numbers, down, pods, .. }: &Shortage<'_>) -> Blocker {
+    let (cause, fix) = match some_of(down.iter().copied()) {
+        none if none.is_empty() => {
+            ("pods are missing".into(), "wait for the missing pods to be created and turn ready".into())
+        }
+        names => (format!("down now: {names}"), format!("make {names} ready, or wait for that")),
+    };
+    // A Job's pods often share a service's labels by mistake.
+    let job = pods
+        .iter()
+        .filter(|pod| !pod.is_ready())
+        .find_map(|pod| Some(format!("; {} runs {}", running_job(pod)?, pod.name())))
+        .unwrap_or_default();
+    Blocker::new(BlockReason::PodsUnavailable, format!("{title} has no slot: {numbers}; {cause}{job}"), fix)
+}
+
+fn never_allows(shortage: &Shortage<'_>, workload: &Workload<'_>, cluster: &Cluster<'_>) -> Blocker {
+    let Shortage { title, limit, numbers, at_best, .. } = shortage;
+    let scaled = shortage.scale_of(workload).or(shortage.workloads.first().copied());
+    let mut fix = limit.remedy(*at_best, scaled.map(|(owner, scale)| (owner.reference().to_string(), scale)));
+    if shortage.unselected > 0 {
+        fix = format!("have it select all {} pods of {}, and leave one of them a slot", workload.active, workload.name);
+    } else if let Some(autoscaler) = scaled.and_then(|(owner, _)| autoscaler_of(owner, cluster)) {
+        fix = format!("{fix}; {autoscaler} sets the replicas, so scale by raising its minReplicas");
+    }
+    Blocker::new(BlockReason::BudgetNeverAllows, format!("{title} never has a slot: {numbers}"), fix)
+}
+
+/// A slot is of no use unless the pod that it makes way for has a node.
+fn add_room_to_fix(blocker: &mut Blocker, mover: &Mover<'_>, model: &mut Model<'_, '_>) -> Lookup<()> {
+    if mover.candidate.fate == Fate::Replaced && !model.lacks_nodes {
+        let template = model.scheduler.replacement(mover.id)?.template;
+        if model.scheduler.some_nodes(template, mover.id.index(), 1)?.is_empty() {
+            let refused = model.scheduler.fit(template)?.refused;
+            blocker.fix = format!("add a node, since none accepts another such pod ({refused}); then {}", blocker.fix);
+        }
+    }
+    Ok(())
+}
+
+fn autoscaler_of(workload: &Owner<'_>, cluster: &Cluster<'_>) -> Option<String> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Spec {
+        scale_target_ref: Reference,
+    }
+    let mut autoscalers = cluster.autoscalers.as_ref()?.within(Some(workload.namespace())).iter();
+    let found =
+        autoscalers.find(|scaler| scaler.spec_view::<Spec>().is_ok_and(|spec| spec.scale_target_ref.names(workload)));
+    found.map(|autoscaler| autoscaler.reference().to_string())
 }

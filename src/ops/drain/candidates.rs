@@ -1,181 +1,197 @@
-//! The pods on the drained nodes: what kubectl does with each, and which budgets it is under.
+//! The pods on the drained nodes: what the tool does with each, and which budgets it is under.
 
-use super::{DrainOptions, DrainedPod};
-use crate::context::{Cluster, End, Lookup, NamespacePods, OwnerChain, all, both};
-use crate::model::{Object, Pod, Scheduling};
+use super::budgets::{Counted, Coverage, eviction};
+use super::nodes::DrainedNodes;
+use super::options::DrainOptions;
+use super::plan::DrainedPod;
+use super::stuck::{finalizers_holding, start_failure};
+use super::treatment::{Refusal, Treatment};
+use super::workloads::{Workload, ask_for_job, with_workloads};
+use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all, both};
+use crate::model::{Object, Pod};
 use crate::rules::budget::pdb::{Pdb, PdbState};
-use crate::rules::budget::{Budget, BudgetCount, BudgetState, Scope, is_pdb};
+use crate::rules::budget::{Budget, BudgetCount, Scope, is_pdb, unavailability, waived};
+use crate::rules::webhooks::Webhooks;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-const FORCE: &str = "--force";
-const IGNORE_DAEMONSETS: &str = "--ignore-daemonsets";
-const DELETE_EMPTY_DIRS: &str = "--delete-emptydir-data";
-
-/// What `kubectl drain` does with a pod.
-#[derive(Debug, Default)]
-pub struct Treatment {
-    /// Why it stays on the node, if it does.
-    pub stays: Option<&'static str>,
-    /// The flags without which kubectl refuses to start, each with what it gives up.
-    pub flags: Vec<(&'static str, &'static str)>,
-}
-
-pub fn treatment(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<Treatment> {
-    let mut treatment = Treatment::default();
-    let controller = pod.metadata.controller();
-    if let Some(set) = controller.filter(|controller| controller.kind == "DaemonSet" && !pod.is_finished()) {
-        // kubectl looks for it in the apps group, so it takes the pods of Kruise's DaemonSets for orphans.
-        let is_known =
-            set.api_version.starts_with("apps/") && cluster.owner(pod.namespace(), &set.reference())?.is_some();
-        if is_known {
-            return Ok(Treatment {
-                stays: Some("a DaemonSet runs it"),
-                flags: vec![(IGNORE_DAEMONSETS, "a DaemonSet runs it")],
-            });
-        }
-        treatment.flags.push((FORCE, "kubectl does not find its DaemonSet"));
-    }
-    if pod.annotation("kubernetes.io/config.mirror").is_some() {
-        treatment.stays = Some("it mirrors a static pod");
-    } else if !pod.is_finished() {
-        treatment
-            .flags
-            .extend(Scheduling::of(pod)?.has_empty_dir().then_some((DELETE_EMPTY_DIRS, "its emptyDir data is lost")));
-        treatment.flags.extend(controller.is_none().then_some((FORCE, "it has no controller, so it is lost")));
-    }
-    Ok(treatment)
-}
-
-impl DrainOptions {
-    pub fn has(self, flag: &str) -> bool {
-        match flag {
-            FORCE => self.force,
-            IGNORE_DAEMONSETS => self.ignore_daemonsets,
-            _ => self.delete_emptydir_data,
-        }
-    }
-}
-
-/// A pod that the drain must evict.
+/// A pod that the drain must evict, or one that has no node yet.
 pub(super) struct DrainCandidate<'p> {
     pub pod: &'p Pod<'p>,
-    pub flags: Vec<(&'static str, &'static str)>,
-    /// Whether a controller will make another.
-    pub is_managed: bool,
-    /// Positions in [`DrainSet::states`] and [`DrainSet::natives`].
-    pub states: Vec<usize>,
-    pub natives: Vec<usize>,
+    pub workload: Rc<Workload<'p>>,
+    pub treatment: Treatment,
+    pub coverage: Coverage,
+    pub fate: Fate,
+    /// The finalizers that have kept it past its deletion.
+    pub finalizers: Vec<String>,
+    /// Even once it is evicted, it stays on its node.
+    pub lingers: bool,
+    /// Why its containers do not start, where that will hold for its replacement too.
+    pub failure: Option<&'static str>,
+    /// Why its PodUnavailableBudgets are left out, if they are.
+    pub unenforced: Option<Rc<str>>,
 }
 
+/// What follows a pod's eviction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    Replaced,
+    /// It has finished, or it is terminating and has its replacement already.
+    NotMissed,
+    /// With the reason why nothing replaces it.
+    Lost(&'static str),
+}
+
+#[derive(Default)]
 pub(super) struct DrainSet<'p> {
-    pub cluster: &'p Cluster<'p>,
-    pub options: DrainOptions,
     /// By namespace and name.
     pub candidates: Vec<DrainCandidate<'p>>,
     pub skipped: Vec<(&'p Pod<'p>, &'static str)>,
     pub flags: BTreeSet<&'static str>,
-    pub states: Vec<BudgetState<'p>>,
-    pub natives: Vec<PdbState<'p>>,
+    pub budgets: Vec<Counted<'p>>,
 }
 
-pub(super) struct PodsByNamespace<'a>(&'a Cluster<'a>, Vec<NamespacePods<'a>>);
-
 /// The namespaces that have a pod on one of the nodes.
-pub(super) fn pods_by_namespace<'a>(cluster: &'a Cluster<'a>, nodes: &BTreeSet<&str>) -> Lookup<PodsByNamespace<'a>> {
+pub(super) fn namespaces<'a>(cluster: &'a Cluster<'a>, nodes: &DrainedNodes<'_>) -> Lookup<Vec<NamespacePods<'a>>> {
+    let is_drained = |pod: &&Pod<'_>| nodes.by_name.contains_key(pod.spec.node_name.as_str());
     let namespaces = cluster.pods(None)?.chunk_by(|a, b| a.namespace() == b.namespace());
-    let aboard = namespaces.filter_map(|pods| pods.iter().find(|pod| nodes.contains(pod.spec.node_name.as_str())));
-    let pods_by_namespace = all(aboard.map(|pod| NamespacePods::of(cluster, pod.namespace())))?;
-    // One list of workloads must serve every namespace.
-    if cluster.budgets(None)?.iter().any(crate::rules::budget::counts_by_selector) {
-        cluster.workloads(None)?;
-    }
-    Ok(PodsByNamespace(cluster, pods_by_namespace))
+    all(namespaces
+        .filter_map(|pods| pods.iter().find(is_drained))
+        .map(|pod| NamespacePods::of(cluster, pod.namespace())))
 }
 
 impl<'p> DrainSet<'p> {
     pub fn of<'a: 'p>(
-        PodsByNamespace(cluster, pods_by_namespace): &'p PodsByNamespace<'a>,
-        nodes: &BTreeSet<&str>,
-        options: DrainOptions,
+        namespaces: &'p [NamespacePods<'a>],
+        nodes: &DrainedNodes<'_>,
+        options: &DrainOptions,
+        webhooks: Option<&Webhooks<'_>>,
     ) -> Lookup<Self> {
-        let (candidates, skipped, states, natives) = Default::default();
-        let mut drain_set = Self { cluster, options, candidates, skipped, flags: BTreeSet::new(), states, natives };
-        all(pods_by_namespace.iter().map(|namespace_pods| {
-            let first = drain_set.candidates.len();
-            let aboard = namespace_pods.pods.iter().filter(|pod| nodes.contains(pod.spec.node_name.as_str()));
-            let boarded = all(aboard.map(|pod| drain_set.board(pod)));
-            let budgets = cluster.budgets(Some(namespace_pods.namespace))?.iter();
-            both(boarded, all(budgets.map(|budget| drain_set.enlist(budget, namespace_pods, first))))
+        let (mut set, mut last_workload) = (Self::default(), 0);
+        let is_down: FxHashMap<&str, bool> = nodes.by_name.values().map(|node| (node.name, node.is_down)).collect();
+        let is_wanted = |pod: &Pod<'_>| match pod.spec.node_name.as_str() {
+            "" => pod.is_active() && !options.lost,
+            node => is_down.contains_key(node),
+        };
+        all(namespaces.iter().map(|namespace| {
+            let (cluster, first) = (namespace.cluster, set.candidates.len());
+            let pods = with_workloads(namespace.pods, cluster, is_wanted, &mut last_workload)?;
+            let added = all(pods.into_iter().map(|(pod, workload)| {
+                let is_node_down = is_down.get(pod.spec.node_name.as_str()) == Some(&true);
+                set.add(pod, workload, is_node_down, cluster, options)
+            }));
+            let budgets = if options.lost { &[] } else { cluster.budgets(Some(namespace.namespace))? };
+            both(added, all(budgets.iter().map(|budget| set.count(budget, namespace, first))))?;
+            let unenforced =
+                webhooks.filter(|_| options.check_enforcement).and_then(|w| w.unenforced(namespace.namespace));
+            set.settle_coverage(first, unenforced.map(Rc::from))
         }))?;
-        Ok(drain_set)
+        Ok(set)
     }
 
-    fn board(&mut self, pod: &'p Pod<'p>) -> Lookup<()> {
-        let Treatment { stays, flags } = treatment(pod, self.cluster)?;
-        self.flags.extend(flags.iter().map(|(flag, _)| *flag));
-        if let Some(why) = stays.filter(|_| flags.iter().all(|(flag, _)| self.options.has(flag))) {
+    fn add(
+        &mut self,
+        pod: &'p Pod<'p>,
+        workload: Rc<Workload<'p>>,
+        is_node_down: bool,
+        cluster: &Cluster<'_>,
+        options: &DrainOptions,
+    ) -> Lookup<()> {
+        let is_scheduled = !pod.spec.node_name.is_empty();
+        let treatment = if is_scheduled { Treatment::of(pod, cluster, options)? } else { Treatment::default() };
+        self.flags.extend(treatment.flags.iter().map(|(flag, _)| *flag));
+        if let Some(why) = treatment.stays.filter(|_| treatment.refusal.is_none()) {
             self.skipped.push((pod, why));
             return Ok(());
         }
-        let chain = OwnerChain::of(self.cluster, &pod.metadata);
-        let is_managed = match chain.owners.first() {
-            Some(controller) => !controller.is_terminating(),
-            None => matches!(chain.end, End::Unfetched(_)),
+        ask_for_job(pod, cluster)?;
+        let fate = match workload.why_not_replaced(pod, cluster) {
+            None if pod.is_active() || (workload.is_stateful() && !pod.is_finished()) => Fate::Replaced,
+            Some(why) if pod.is_active() => Fate::Lost(why),
+            _ => Fate::NotMissed,
         };
-        self.candidates.push(DrainCandidate { pod, flags, is_managed, states: Vec::new(), natives: Vec::new() });
+        let finalizers = if options.keeps_nodes() { finalizers_holding(pod, cluster)? } else { Vec::new() };
+        // The API server deletes a finished pod at once, without waiting for its kubelet.
+        let lingers = !finalizers.is_empty() || (is_node_down && !pod.is_finished());
+        let ((coverage, unenforced), failure) = (Default::default(), start_failure(pod)?);
+        self.candidates.push(DrainCandidate {
+            pod,
+            workload,
+            treatment,
+            coverage,
+            fate,
+            finalizers,
+            lingers,
+            failure,
+            unenforced,
+        });
         Ok(())
     }
 
     /// Counts a budget once, and notes it on the candidates from `first` on that it covers.
-    fn enlist<'a: 'p>(
-        &mut self,
-        object: &'p Object<'p>,
-        namespace_pods: &'p NamespacePods<'a>,
-        first: usize,
-    ) -> Lookup<()> {
+    fn count<'a: 'p>(&mut self, object: &'p Object<'p>, namespace: &'p NamespacePods<'a>, first: usize) -> Lookup<()> {
         let candidates = self.candidates.get_mut(first..).unwrap_or_default();
-        let mut note = |pods: &[&Pod<'_>], note: &dyn Fn(&mut DrainCandidate<'_>)| {
-            for pod in pods {
-                let found = candidates.binary_search_by(|candidate| candidate.pod.name().cmp(pod.name()));
-                found.ok().and_then(|index| candidates.get_mut(index)).into_iter().for_each(note);
+        let counted = || -> Lookup<Vec<Counted<'p>>> {
+            if is_pdb(object) {
+                return Ok(vec![Counted::Pdb(PdbState::live(Pdb::read(object)?, namespace)?.into())]);
+            }
+            let states = BudgetCount::states(&Budget::read(object)?, namespace)?;
+            Ok(states.into_iter().map(|state| Counted::Pub(state.into())).collect())
+        };
+        let budgets = match counted() {
+            Ok(budgets) => budgets,
+            // A budget that cannot be counted matters only if it could cover a pod that is evicted.
+            Err(error) => {
+                let (scope, cluster) = (Scope::read(object)?, namespace.cluster);
+                let mut pods = candidates.iter().map(|c| c.pod).filter(|pod| !pod.spec.node_name.is_empty());
+                let is_relevant = pods.any(|pod| {
+                    !matches!(scope.covers(pod, &OwnerChain::of(cluster, &pod.metadata), cluster), Ok(None))
+                });
+                return if is_relevant { Err(error) } else { Ok(()) };
             }
         };
-        let counted = if is_pdb(object) {
-            let index = self.natives.len();
-            Pdb::read(object).map_err(Into::into).and_then(|b| PdbState::live(b, namespace_pods)).map(|state| {
-                note(&state.pods, &|candidate| candidate.natives.push(index));
-                self.natives.push(state);
-            })
-        } else {
-            Budget::read(object)
-                .map_err(Into::into)
-                .and_then(|budget| BudgetCount::states(&budget, namespace_pods))
-                .map(|states| {
-                    for state in states {
-                        let index = self.states.len();
-                        state
-                            .pod_counts
-                            .iter()
-                            .for_each(|pod_counts| note(&pod_counts.pods, &|candidate| candidate.states.push(index)));
-                        self.states.push(state);
-                    }
-                })
-        };
-        let Err(error) = counted else { return Ok(()) };
-        // A budget that cannot be counted matters only if it could cover a candidate.
-        let scope = Scope::read(object)?;
-        let covers = |DrainCandidate { pod, .. }: &DrainCandidate<'_>| {
-            scope.covers(pod, &OwnerChain::of(self.cluster, &pod.metadata), self.cluster)
-        };
-        let is_relevant = self.candidates.iter().skip(first).any(|candidate| !matches!(covers(candidate), Ok(None)));
-        if is_relevant { Err(error) } else { Ok(()) }
+        for budget in budgets {
+            let lists: [&[&Pod<'_>]; 2] = match &budget {
+                Counted::Pdb(state) => [&state.pods, &[]],
+                Counted::Pub(state) => state.pod_counts.as_ref().map_or([&[], &[]], |c| [&c.pods, &c.leaving]),
+            };
+            for pod in lists.into_iter().flatten() {
+                // Both point into one list, so their addresses are in its order.
+                let found = candidates.binary_search_by_key(&std::ptr::from_ref(*pod).addr(), |candidate| {
+                    std::ptr::from_ref(candidate.pod).addr()
+                });
+                if let Some(DrainCandidate { coverage, .. }) = found.ok().and_then(|index| candidates.get_mut(index)) {
+                    let ids = if is_pdb(object) { &mut coverage.pdbs } else { &mut coverage.pubs };
+                    ids.push(self.budgets.len());
+                }
+            }
+            self.budgets.push(budget);
+        }
+        Ok(())
+    }
+
+    /// Works out what depends on knowing all of a candidate's budgets.
+    fn settle_coverage(&mut self, first: usize, unenforced: Option<Rc<str>>) -> Lookup<()> {
+        for candidate in self.candidates.iter_mut().skip(first) {
+            let DrainCandidate { pod, coverage, treatment, .. } = candidate;
+            treatment.refusal.take_if(|refusal| *refusal == Refusal::SystemPod && !coverage.pdbs.is_empty());
+            if !coverage.pubs.is_empty() && unenforced.is_some() {
+                coverage.pubs.clear();
+                candidate.unenforced.clone_from(&unenforced);
+            } else if !coverage.pubs.is_empty() {
+                coverage.is_available = unavailability(pod)?.is_none();
+                coverage.is_waived = waived(&eviction(pod))?.is_some();
+            }
+        }
+        Ok(())
     }
 
     pub fn describe(&self, candidate: &DrainCandidate<'_>) -> DrainedPod {
-        let ours = candidate.states.iter().filter_map(|index| Some(self.states.get(*index)?.budget.object));
-        let natives = candidate.natives.iter().filter_map(|index| Some(self.natives.get(*index)?.budget.object));
-        let budgets = ours.chain(natives).map(|budget| format!("under {} {}", budget.kind, budget.name()));
-        let mut notes: Vec<String> = budgets.chain(candidate.flags.iter().map(|(_, loss)| (*loss).into())).collect();
+        let budgets = candidate.coverage.all().filter_map(|id| Some(self.budgets.get(id)?.object()));
+        let budgets = budgets.map(|budget| format!("under {} {}", budget.kind, budget.name()));
+        let losses = candidate.treatment.flags.iter().map(|(_, loss)| (*loss).into());
+        let mut notes: Vec<String> = budgets.chain(losses).collect();
         notes.dedup();
         DrainedPod::new(candidate.pod, notes.join("; "))
     }

@@ -60,7 +60,7 @@ impl<'s> Adoption<'s> {
     }
 }
 
-fn fits(own: &Scheduling<'_>, (required, _, tolerations): &Terms, node: &Node<'_>) -> bool {
+fn fits(own: &Scheduling, (required, _, tolerations): &Terms, node: &Node<'_>) -> bool {
     // Neither of these says that the pod did not belong on the node when it was scheduled.
     let mut taints = node.spec.taints.iter().filter(|t| t.key != Taint::CORDON && t.effect != "PreferNoSchedule");
     let own_terms = own.required_terms();
