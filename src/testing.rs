@@ -1,5 +1,6 @@
 //! Small Kubernetes objects in the namespace `shop`, for unit tests.
 
+use crate::context::Cluster;
 use serde_json::{Value, json};
 
 pub const NOW: &str = "2026-06-01T12:00:00Z";
@@ -81,4 +82,16 @@ pub fn deletion(object: &Value) -> Value {
 /// The answer of one operation of the JSON contract.
 pub fn call(operation: &str, input: &Value) -> Value {
     serde_json::from_str(&crate::call(operation.as_bytes(), input.to_string().as_bytes())).unwrap()
+}
+
+/// A context with these slots, in which the other common lists are empty.
+pub fn cluster(slots: Value) -> Cluster<'static> {
+    let mut context = json!({"now": NOW, "pods": [], "owners": [], "budgets": [], "spreads": [], "nodes": []});
+    context.as_object_mut().unwrap().extend(slots.as_object().unwrap().clone());
+    view(&context)
+}
+
+/// Reads a value through one of the rules' views. Its text lives until the tests end.
+pub fn view<T: serde::Deserialize<'static>>(value: &Value) -> T {
+    crate::json::read(value.to_string().leak()).unwrap()
 }

@@ -1,6 +1,6 @@
 //! How serde's visitors get at the parts of a list or an object.
 
-use crate::fault::Fault;
+use crate::boxed_error::BoxedError;
 use crate::reader::Reader;
 use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer, U64Deserializer};
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess};
@@ -12,16 +12,16 @@ pub struct Items<'r, 'a> {
 }
 
 impl<'a> SeqAccess<'a> for Items<'_, 'a> {
-    type Error = Fault;
+    type Error = BoxedError;
 
-    fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>, Fault> {
+    fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>, BoxedError> {
         if !self.reader.more(b']', self.count == 0)? {
             return Ok(None);
         }
         self.reader.hold(size_of::<T::Value>())?;
         self.reader.start_item();
         self.count += 1;
-        seed.deserialize(&mut *self.reader).map(Some).map_err(|fault| fault.under_index(self.count - 1))
+        seed.deserialize(&mut *self.reader).map(Some).map_err(|error| error.under_index(self.count - 1))
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -42,7 +42,7 @@ impl<'r, 'a> Entries<'r, 'a> {
     }
 
     #[inline(always)]
-    fn next_key(&mut self) -> Result<bool, Fault> {
+    fn next_key(&mut self) -> Result<bool, BoxedError> {
         let has_more = self.reader.more(b'}', std::mem::take(&mut self.is_first))?;
         if has_more {
             self.key = self.reader.key()?;
@@ -51,16 +51,16 @@ impl<'r, 'a> Entries<'r, 'a> {
     }
 
     #[inline(never)]
-    fn advance(&mut self) -> Result<bool, Fault> {
+    fn advance(&mut self) -> Result<bool, BoxedError> {
         self.reader.hold(size_of::<(String, String)>())?;
         self.next_key()
     }
 }
 
 impl<'a> MapAccess<'a> for Entries<'_, 'a> {
-    type Error = Fault;
+    type Error = BoxedError;
 
-    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
+    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, BoxedError> {
         if !self.advance()? {
             return Ok(None);
         }
@@ -70,8 +70,8 @@ impl<'a> MapAccess<'a> for Entries<'_, 'a> {
         }
     }
 
-    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Fault> {
-        seed.deserialize(&mut *self.reader).map_err(|fault| fault.under(&self.key))
+    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, BoxedError> {
+        seed.deserialize(&mut *self.reader).map_err(|error| error.under(&self.key))
     }
 }
 
@@ -85,7 +85,7 @@ pub struct Fields<'r, 'a> {
 impl Fields<'_, '_> {
     /// The position of the next field that is not null; past the last for one that is unknown.
     #[inline(never)]
-    fn advance(&mut self) -> Result<Option<usize>, Fault> {
+    fn advance(&mut self) -> Result<Option<usize>, BoxedError> {
         while self.entries.next_key()? {
             if self.entries.reader.peek() == b'n' {
                 self.entries.reader.skip()?;
@@ -100,16 +100,16 @@ impl Fields<'_, '_> {
 }
 
 impl<'a> MapAccess<'a> for Fields<'_, 'a> {
-    type Error = Fault;
+    type Error = BoxedError;
 
-    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
+    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, BoxedError> {
         let Some(position) = self.advance()? else { return Ok(None) };
         // Only a view that denies unknown fields refuses a position.
-        let field = seed.deserialize(U64Deserializer::<Fault>::new(position as u64));
-        field.map(Some).map_err(|_| Fault::unknown_field(&self.entries.key, self.names))
+        let field = seed.deserialize(U64Deserializer::<BoxedError>::new(position as u64));
+        field.map(Some).map_err(|_| BoxedError::unknown_field(&self.entries.key, self.names))
     }
 
-    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Fault> {
+    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, BoxedError> {
         self.entries.next_value_seed(seed)
     }
 }
@@ -121,13 +121,13 @@ pub struct ValueThenText<'r, 'a> {
 }
 
 impl<'a> MapAccess<'a> for ValueThenText<'_, 'a> {
-    type Error = Fault;
+    type Error = BoxedError;
 
-    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
+    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, BoxedError> {
         seed.deserialize(&mut *self.reader).map(Some)
     }
 
-    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Fault> {
+    fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, BoxedError> {
         seed.deserialize(BorrowedStrDeserializer::new(self.reader.since(self.start)))
     }
 }

@@ -1,10 +1,10 @@
-//! The one shape of every complaint about input.
+//! The error that every reader and rule gives for bad input.
 
 use serde::Serialize;
-use std::fmt;
 
 /// Something is wrong with the input.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{path}{}{message}", if path.is_empty() { "" } else { ": " })]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "InputError"))]
 pub struct Error {
     pub message: String,
@@ -30,14 +30,6 @@ impl Error {
         self
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.path.is_empty() { f.write_str(&self.message) } else { write!(f, "{}: {}", self.path, self.message) }
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// Users' text in a message: in backticks, on one line, and short.
 pub fn quoted(text: &str) -> String {

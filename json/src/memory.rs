@@ -14,7 +14,7 @@ pub struct Memory<'a> {
     current: Vec<(&'a [u8], &'a [u8])>,
 }
 
-/// A clash costs a comparison and nothing else.
+/// The entry for a key. Two keys may share one, which only costs a failed comparison.
 fn slot(key: &[u8], room: usize) -> usize {
     let [first, last] = [key.first(), key.last()].map(|byte| usize::from(byte.copied().unwrap_or(0)));
     (key.len() * 37 + first * 7 + last + room * 101) % SLOTS

@@ -121,7 +121,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for LazyText<'a> {
     }
 }
 
-/// The order of `str`, eight bytes at a time. In wasm its own goes byte by byte, and pods' names share long starts.
+/// Compares as `str` does, but eight bytes at a time. In wasm the standard comparison goes byte by byte, which is slow
+/// for pods' names with their long common prefixes.
 #[inline(never)]
 pub fn compare(a: &str, b: &str) -> std::cmp::Ordering {
     let (mut a, mut b) = (a.as_bytes(), b.as_bytes());

@@ -2,14 +2,13 @@
 
 use crate::head::{Head, Metadata, check_spelling};
 use crate::pages::Pages;
+use crate::targets::absent_targets;
 use crate::{File, Location, ManifestError};
-use podballast_core::context::{Cluster, End, Need, NotFound, OwnerChain, Resource, Slot, Supply};
+use podballast_core::context::{Cluster, Need, NotFound, Resource, Slot, Supply};
 use podballast_core::json::{self, Spanned};
 use podballast_core::model::patch::entry;
-use podballast_core::model::{Origin, Owner, OwnerReference, Reference, Time, group_of, title};
-use podballast_core::rules::budget::Scope as Target;
+use podballast_core::model::{Origin, Owner, Reference, Time, group_of, title};
 use podballast_core::{Error, quoted};
-use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -299,30 +298,4 @@ impl Bundle {
         let location = self.location((slot, index.parse().ok()?), field)?;
         Some(ManifestError { location, message: Error::at(field, &error.message).to_string() })
     }
-}
-
-/// The targets that the files lack and that no object in them can descend from. Those count as not found. Any other
-/// absent target is a gap in the input, and stays a need.
-fn absent_targets(cluster: &Cluster<'_>) -> Vec<Need> {
-    let rules = cluster.budgets(None).into_iter().chain(cluster.spreads(None)).flatten();
-    let targets = rules.filter_map(|object| Some((object.namespace(), Target::read(object).ok()?.target_ref?)));
-    let mut absent_controllers = BTreeMap::new();
-    let mut absent = Vec::new();
-    for (namespace, target) in targets.filter(|(namespace, target)| cluster.owner(namespace, target).is_err()) {
-        let controllers = absent_controllers.entry(namespace).or_insert_with(|| {
-            let pods = cluster.pods(Some(namespace)).into_iter().flatten().map(|pod| &pod.metadata);
-            let objects = pods.chain(cluster.known_owners(Some(namespace)).iter().map(|owner| &owner.metadata));
-            let ends = objects.map(|metadata| OwnerChain::of(cluster, metadata).end);
-            ends.filter_map(|end| if let End::Unfetched(next) = end { Some(next) } else { None })
-                .collect::<FxHashSet<_>>()
-        });
-        let may_lead_there = |next: &&OwnerReference<'_>| {
-            target.matches(next)
-                || (target.workload_kind().may_control(next.workload_kind()) && next.name.contains(&target.name))
-        };
-        if !controllers.iter().any(may_lead_there) {
-            absent.push(Need::object(Slot::Owners, namespace, target));
-        }
-    }
-    absent
 }

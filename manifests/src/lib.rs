@@ -5,6 +5,7 @@ mod error;
 mod file;
 mod head;
 mod pages;
+mod targets;
 mod yaml;
 
 pub use bundle::{Bundle, Scope};

@@ -1,4 +1,4 @@
-//! The core's one window on a cluster. Each lookup gives a value, or says what to fetch.
+//! The objects of a cluster that an operation may read. Each lookup gives a value, or says what to fetch.
 
 use super::{Listing, Lookup, LookupError, Need, Slot};
 use crate::Error;

@@ -1,7 +1,7 @@
 //! A list slot, kept in an order that does not depend on how it arrived.
 
 use crate::json::{Alike, Inherit, compare};
-use crate::model::{Object, Origin, arrange_by_rank};
+use crate::model::{Object, Origin, Sort};
 use serde::{Deserialize, Deserializer};
 use std::cmp::{Ordering, Reverse};
 
@@ -76,8 +76,15 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
             let rest = shared.and_then(|shared| object.name().as_bytes().get(shared..)).unwrap_or_default();
             u64::from_be_bytes(std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)))
         };
+        let ranks: Vec<u64> = self.0.iter().map(rank).collect();
+        self.0.arrange_by_position(|objects, a, b| {
+            let in_full = |(a, b)| by_identity(a, b).then_with(|| age(a).cmp(&age(b)));
+            ranks
+                .get(a)
+                .cmp(&ranks.get(b))
+                .then_with(|| objects.get(a).zip(objects.get(b)).map_or(Ordering::Equal, in_full))
+        });
         // Of two copies of an object the newer stays, so that no pod counts twice.
-        arrange_by_rank(&mut self.0, rank, |a, b| by_identity(a, b).then_with(|| age(a).cmp(&age(b))));
         self.0.dedup_by(|a, b| by_identity(a, b).is_eq());
     }
 
@@ -89,7 +96,7 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         }
     }
 
-    /// For simulations.
+    /// Takes an object out, as a simulated deletion does.
     pub(crate) fn remove(&mut self, namespace: &str, name: &str) {
         self.0.retain(|object| object.name() != name || object.namespace() != namespace);
     }

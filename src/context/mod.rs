@@ -1,7 +1,7 @@
 //! The context bundle: the objects around a request, what is still needed of them, and who owns each pod.
 
 mod cluster;
-mod culprit;
+mod describe;
 mod fetch;
 mod label_index;
 mod listing;
@@ -14,7 +14,7 @@ mod slot;
 mod supply;
 
 pub use cluster::{Cluster, NotFound};
-pub use culprit::name_culprit;
+pub use describe::describe_error;
 pub use fetch::{Fetch, MOST_GETS, fetch_named};
 pub use label_index::LabelIndex;
 pub use listing::Listing;

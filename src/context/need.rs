@@ -75,10 +75,6 @@ impl Need {
         }
     }
 
-    pub fn is_named_owner(&self) -> bool {
-        self.slot == Slot::Owners && self.name.is_some()
-    }
-
     fn is_listed_owner(&self) -> bool {
         let kind = self.api_version.as_deref().zip(self.kind.as_deref());
         self.slot == Slot::Owners && kind.is_some_and(|(version, kind)| WorkloadKind::of(version, kind).is_listed())
@@ -120,7 +116,7 @@ impl From<Need> for LookupError {
 }
 
 impl LookupError {
-    /// Both at once. An error wins, since fetching cannot cure it.
+    /// Joins the needs of two lookups. An error comes before any need, since fetching would not cure it.
     #[must_use]
     pub fn and(self, other: Self) -> Self {
         match (self, other) {
@@ -132,7 +128,7 @@ impl LookupError {
         }
     }
 
-    /// In a fixed order, each need once, and none that another will meet.
+    /// Sorts the needs, and drops the repeated ones and the owners that a requested list will bring.
     #[must_use]
     pub fn tidy(self) -> Self {
         let Self::Needs(mut needs) = self else { return self };

@@ -4,7 +4,7 @@ use super::{Cluster, Lookup, LookupError, Need, Slot};
 use crate::Error;
 use crate::model::{Metadata, Owner, OwnerReference, Reference, Sort, WorkloadKind};
 
-/// Real chains are three or four long. A bound keeps the walk over many pods linear.
+/// The most owners that are followed. Real chains have three or four, and a bound keeps the walk over many pods linear.
 pub const LONGEST_CHAIN: usize = 64;
 
 /// An object's controllers, nearest first, as far as the cluster shows them.
@@ -120,4 +120,38 @@ pub fn highest_scale<'a>(owners: &[&'a Owner<'a>]) -> Result<Option<(&'a Owner<'
 pub fn distinct(scales: &mut Vec<(&Owner<'_>, i64)>) {
     scales.arrange_by(|a, b| std::ptr::from_ref(a.0).cmp(&std::ptr::from_ref(b.0)));
     scales.dedup_by_key(|(owner, _)| std::ptr::from_ref(*owner));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Pod;
+    use crate::testing::{cluster, owned_by, pod, reference, view, workload};
+    use serde_json::{Value, json};
+
+    fn walk(pod: &Value, owners: &[&Value]) -> Result<Vec<String>, LookupError> {
+        let (cluster, pod) = (cluster(json!({"owners": owners})), view::<Pod<'_>>(pod));
+        Ok(OwnerChain::of(&cluster, &pod.metadata).complete()?.iter().map(|owner| owner.name().into()).collect())
+    }
+
+    #[test]
+    fn it_asks_for_the_next_owner_and_ends_at_one_with_another_uid() {
+        let mut web = workload("Deployment", "web", 1);
+        let set = owned_by(workload("ReplicaSet", "web-a", 1), &web);
+        let pod = pod("web-a-0", &set);
+        assert_eq!(walk(&pod, &[&web, &set]).unwrap(), ["web-a", "web"]);
+        let next = Need::object(Slot::Owners, "shop", view(&reference(&web)));
+        assert!(matches!(walk(&pod, &[&set]), Err(LookupError::Needs(needs)) if needs == [next]));
+        web["metadata"]["uid"] = "made-anew".into();
+        assert_eq!(walk(&pod, &[&web, &set]).unwrap(), ["web-a"]);
+    }
+
+    #[test]
+    fn a_cycle_is_an_error() {
+        let (a, b) = (workload("ReplicaSet", "a", 1), workload("ReplicaSet", "b", 1));
+        let owners = [&owned_by(a.clone(), &b), &owned_by(b, &a)];
+        assert!(
+            matches!(walk(&pod("a-0", &a), &owners), Err(LookupError::Error(error)) if error.message.contains("cycle"))
+        );
+    }
 }

@@ -43,8 +43,8 @@ impl<'a> Supply<'_, 'a> {
             Self::Pages(pages) => {
                 for page in pages {
                     let list: List<'a, Object<'a, Spec, Status>> =
-                        json::read(page).map_err(|fault| fault.under(slot.path()))?;
-                    // An answer that is no list must not pass for an empty one.
+                        json::read(page).map_err(|error| error.under(slot.path()))?;
+                    // Anything but a list, such as a Status, is an error and not an empty list.
                     let kind =
                         list.kind.strip_suffix("List").ok_or_else(|| Error::at(slot.path(), "expected a list"))?;
                     let (first, mut items) = (objects.len(), list.items.map(|items| items.0).unwrap_or_default());

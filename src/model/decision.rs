@@ -125,12 +125,12 @@ impl Decision {
     }
 
     /// The verdict on writing the object called `title`.
-    pub fn on_write(title: &str, faults: &[Error]) -> Self {
-        if faults.is_empty() {
+    pub fn on_write(title: &str, errors: &[Error]) -> Self {
+        if errors.is_empty() {
             return Self::new(Reason::Valid, format!("{title} is valid"));
         }
-        let steps = faults.iter().take(PODS_PER_STEP).map(|fault| Step::new("fault", fault.to_string())).collect();
-        let listed = joined(faults.iter().map(ToString::to_string), "; ", PODS_PER_STEP);
+        let steps = errors.iter().take(PODS_PER_STEP).map(|error| Step::new("fault", error.to_string())).collect();
+        let listed = joined(errors.iter().map(ToString::to_string), "; ", PODS_PER_STEP);
         Self::after(steps, Reason::Invalid, format!("{title} is invalid: {listed}"))
     }
 }

@@ -1,4 +1,4 @@
-//! How much would be lost with a pod. Controllers give up the pod with the lowest rank first.
+//! The order in which controllers delete pods when they scale down: the lowest rank first.
 
 use super::{Phase, Pod, Time};
 use crate::Error;
@@ -45,7 +45,7 @@ fn restarts(pod: &Pod<'_>) -> Result<i32, Error> {
         restart_count: i32,
     }
     let statuses = pod.status.container_statuses.read::<Vec<Status>>("status.containerStatuses");
-    Ok(statuses.map_err(|fault| pod.locate(fault))?.iter().map(|status| status.restart_count).max().unwrap_or(0))
+    Ok(statuses.map_err(|error| pod.locate(error))?.iter().map(|status| status.restart_count).max().unwrap_or(0))
 }
 
 /// The most restarts of an init container that keeps running.

@@ -4,7 +4,7 @@ use crate::{Error, quoted};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 use std::fmt;
 
-/// Kubernetes' int-or-string. The string is checked when it is used, so that its fault has a rule's words.
+/// Kubernetes' int-or-string. The string is checked when it is used, so that its error has a rule's words.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "Amount"))]
 #[serde(untagged)]
@@ -44,7 +44,7 @@ impl IntOrPercent {
 
     /// Checks that this, which stands at `path`, is a count or a percentage up to 100.
     pub fn check_share(&self, path: &str) -> Result<(), Error> {
-        self.of(0, Round::Up).map_err(|fault| fault.under(path))?;
+        self.of(0, Round::Up).map_err(|error| error.under(path))?;
         match self.percent() {
             Some(percent @ 101..) => Err(Error::at(path, format!("must not be above 100%, but is {percent}%"))),
             _ => Ok(()),

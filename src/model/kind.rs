@@ -40,7 +40,7 @@ impl Reference {
     }
 
     /// What keeps this from being a reference, if anything.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn error(&self) -> Option<&'static str> {
         if self.api_version.is_empty() || self.kind.is_empty() || self.name.is_empty() {
             Some("needs an apiVersion, a kind and a name")
         } else if self.api_version.matches('/').count() > 1 {

@@ -63,7 +63,7 @@ fn is_domain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(|part| is_word(part, 253, inner))
 }
 
-pub fn label_key_fault(key: &str) -> Option<String> {
+pub fn label_key_error(key: &str) -> Option<String> {
     let valid = match key.split_once('/') {
         Some((prefix, name)) => is_domain(prefix) && is_label_word(name),
         None => is_label_word(key),
@@ -71,6 +71,6 @@ pub fn label_key_fault(key: &str) -> Option<String> {
     (!valid).then(|| format!("{} is not a valid label key", quoted(key)))
 }
 
-pub fn label_value_fault(value: &str) -> Option<String> {
+pub fn label_value_error(value: &str) -> Option<String> {
     (!value.is_empty() && !is_label_word(value)).then(|| format!("{} is not a valid label value", quoted(value)))
 }

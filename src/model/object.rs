@@ -162,24 +162,24 @@ impl<'a, Spec, Status> Object<'a, Spec, Status> {
         title(&self.kind, self.namespace(), self.name())
     }
 
-    /// Gives a fault that is relative to this object its full path.
-    pub fn locate(&self, fault: Error) -> Error {
-        fault.under(&self.origin.path())
+    /// Gives an error that is relative to this object its full path.
+    pub fn locate(&self, error: Error) -> Error {
+        error.under(&self.origin.path())
     }
 
     /// Reads the whole object again, through another view.
     pub fn view<T: Deserialize<'a>>(&self) -> Result<T, Error> {
-        json::read(self.text).map_err(|fault| self.locate(fault))
+        json::read(self.text).map_err(|error| self.locate(error))
     }
 
     /// Reads `spec` again, through another view.
     pub fn spec_view<T: Deserialize<'a> + Default>(&self) -> Result<T, Error> {
-        self.view::<Parts<'a>>()?.spec.read("spec").map_err(|fault| self.locate(fault))
+        self.view::<Parts<'a>>()?.spec.read("spec").map_err(|error| self.locate(error))
     }
 
     /// Reads `status` again, through another view.
     pub fn status_view<T: Deserialize<'a> + Default>(&self) -> Result<T, Error> {
-        self.view::<Parts<'a>>()?.status.read("status").map_err(|fault| self.locate(fault))
+        self.view::<Parts<'a>>()?.status.read("status").map_err(|error| self.locate(error))
     }
 }
 

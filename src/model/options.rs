@@ -13,7 +13,7 @@ pub fn path(key: &str) -> String {
 }
 
 /// `forms` are the values that work.
-pub fn fault(key: &str, value: &str, forms: &str) -> Error {
+pub fn bad_value(key: &str, value: &str, forms: &str) -> Error {
     Error::at(path(key), format!("{} is not {forms}", quoted(value)))
 }
 
@@ -26,5 +26,5 @@ pub fn one_of<T: Copy>(value: &str, words: &[(&str, T)]) -> Option<T> {
 pub fn unknown_keys(object: &Object<'_>, known: &[&str]) -> Vec<Error> {
     let is_unknown = |key: &str| key.starts_with(PREFIX) && key != IGNORE && !known.contains(&key);
     let unknown = object.metadata.annotations.iter().filter(|(key, _)| is_unknown(key));
-    unknown.map(|(key, _)| fault(key, key, &format!("one of {}", known.join(", ")))).collect()
+    unknown.map(|(key, _)| bad_value(key, key, &format!("one of {}", known.join(", ")))).collect()
 }

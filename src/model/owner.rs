@@ -58,7 +58,7 @@ impl<'a> Owner<'a> {
         };
         let read = || {
             let selector = if is_text(raw) {
-                LabelSelector::parse(&raw.read::<String>(path)?).map_err(|fault| fault.under(path))?
+                LabelSelector::parse(&raw.read::<String>(path)?).map_err(|error| error.under(path))?
             } else if self.workload_kind() == WorkloadKind::ReplicationController {
                 LabelSelector { match_labels: raw.read(path)?, ..LabelSelector::default() }
             } else {
@@ -70,11 +70,11 @@ impl<'a> Owner<'a> {
             selector.check(path)?;
             Ok(Some(selector).filter(|selector| !selector.is_empty()))
         };
-        read().map_err(|fault| self.locate(fault))
+        read().map_err(|error| self.locate(error))
     }
 
     pub fn template_labels(&self) -> Result<StringMap<'a>, Error> {
-        let template: Object<'a> = self.spec.template.read("spec.template").map_err(|fault| self.locate(fault))?;
+        let template: Object<'a> = self.spec.template.read("spec.template").map_err(|error| self.locate(error))?;
         Ok(StringMap::clone(&template.metadata.labels))
     }
 
@@ -88,7 +88,7 @@ impl<'a> Owner<'a> {
         if self.workload_kind() != WorkloadKind::Deployment {
             return Ok(false);
         }
-        let strategy: Strategy = self.spec.strategy.read("spec.strategy").map_err(|fault| self.locate(fault))?;
+        let strategy: Strategy = self.spec.strategy.read("spec.strategy").map_err(|error| self.locate(error))?;
         Ok(strategy.r#type == "Recreate")
     }
 
@@ -99,20 +99,20 @@ impl<'a> Owner<'a> {
         if self.workload_kind() != WorkloadKind::AdvancedStatefulSet {
             return Ok(ordinals);
         }
-        let entries: Vec<IntOrPercent> = self.spec.reserve_ordinals.read(PATH).map_err(|fault| self.locate(fault))?;
+        let entries: Vec<IntOrPercent> = self.spec.reserve_ordinals.read(PATH).map_err(|error| self.locate(error))?;
         for (index, entry) in entries.iter().enumerate() {
-            let fault = |message: String| self.locate(Error::at(format!("{PATH}[{index}]"), message));
+            let error = |message: String| self.locate(Error::at(format!("{PATH}[{index}]"), message));
             let range = match entry {
                 IntOrPercent::Count(ordinal) => *ordinal..=*ordinal,
                 IntOrPercent::Text(text) => text
                     .split_once('-')
                     .and_then(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?))
                     .filter(|range| !range.is_empty())
-                    .ok_or_else(|| fault(format!("{} is not a range such as `3-5`", quoted(text))))?,
+                    .ok_or_else(|| error(format!("{} is not a range such as `3-5`", quoted(text))))?,
             };
             ordinals.extend(range.take(MAX_RESERVED_ORDINALS + 1));
             if ordinals.len() > MAX_RESERVED_ORDINALS {
-                return Err(fault(format!("more than {MAX_RESERVED_ORDINALS} ordinals are reserved")));
+                return Err(error(format!("more than {MAX_RESERVED_ORDINALS} ordinals are reserved")));
             }
         }
         ordinals.arrange();

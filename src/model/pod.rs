@@ -120,15 +120,15 @@ impl<'a> Pod<'a> {
     }
 
     pub fn containers(&self) -> Result<Vec<Container<'a>>, Error> {
-        self.spec.containers.read("spec.containers").map_err(|fault| self.locate(fault))
+        self.spec.containers.read("spec.containers").map_err(|error| self.locate(error))
     }
 
     pub fn container_statuses(&self) -> Result<Vec<ContainerStatus<'a>>, Error> {
-        self.status.container_statuses.read("status.containerStatuses").map_err(|fault| self.locate(fault))
+        self.status.container_statuses.read("status.containerStatuses").map_err(|error| self.locate(error))
     }
 
     pub fn init_container_statuses(&self) -> Result<Vec<ContainerStatus<'a>>, Error> {
-        self.status.init_container_statuses.read("status.initContainerStatuses").map_err(|fault| self.locate(fault))
+        self.status.init_container_statuses.read("status.initContainerStatuses").map_err(|error| self.locate(error))
     }
 
     /// Like [`Object::title`], for the pods of a typed list, which carry no kind.

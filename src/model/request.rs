@@ -79,7 +79,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn kind(&self) -> Result<GroupKind<'a>, Error> {
-        let kind: GroupKind<'a> = self.kind.read("").map_err(|fault| fault.under(&self.path("kind")))?;
+        let kind: GroupKind<'a> = self.kind.read("").map_err(|error| error.under(&self.path("kind")))?;
         if kind.kind.is_empty() { Err(self.missing("kind")) } else { Ok(kind) }
     }
 
@@ -133,7 +133,7 @@ impl<'a> Request<'a> {
             delete_options: Options,
         }
         let eviction = if self.sub_resource == "eviction" { self.object } else { Raw::default() };
-        let eviction: Eviction = eviction.read("").map_err(|fault| fault.under(&self.path("object")))?;
+        let eviction: Eviction = eviction.read("").map_err(|error| error.under(&self.path("object")))?;
         Ok(self.dry_run || !self.options.dry_run.is_empty() || !eviction.delete_options.dry_run.is_empty())
     }
 

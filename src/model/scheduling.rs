@@ -1,6 +1,6 @@
 //! Node selector terms and tolerations: whether they are well formed, and which nodes they accept.
 
-use super::{Node, Pod, Requirement, Taint, label_key_fault, label_value_fault};
+use super::{Node, Pod, Requirement, Taint, label_key_error, label_value_error};
 use crate::{Error, quoted};
 use serde::Deserialize;
 
@@ -103,10 +103,10 @@ impl NodeTerm {
     pub fn check(&self, is_required: bool) -> Result<(), Error> {
         check_each(&self.match_expressions, "matchExpressions", |rule| match rule.operator.as_str() {
             "Gt" | "Lt" if rule.values.len() != 1 => Err(Error::at("values", "`Gt` and `Lt` take exactly one value")),
-            "Gt" | "Lt" => label_key_fault(&rule.key).map_or(Ok(()), |fault| Err(Error::at("key", fault))),
-            _ if is_required => rule.fault().map_or(Ok(()), Err),
+            "Gt" | "Lt" => label_key_error(&rule.key).map_or(Ok(()), |fault| Err(Error::at("key", fault))),
+            _ if is_required => rule.error().map_or(Ok(()), Err),
             _ => Requirement { values: vec![String::new(); rule.values.len()], ..rule.clone() }
-                .fault()
+                .error()
                 .map_or(Ok(()), Err),
         })?;
         check_each(&self.match_fields, "matchFields", |rule| match rule.operator.as_str() {
@@ -146,8 +146,8 @@ impl Toleration {
             ("" | "Equal", _) if self.key.is_empty() => {
                 ("operator", Some("must be Exists when there is no key".into()))
             }
-            ("" | "Equal", _) if label_value_fault(&self.value).is_some() => ("value", label_value_fault(&self.value)),
-            ("" | "Equal" | "Exists", _) => ("key", label_key_fault(&self.key).filter(|_| !self.key.is_empty())),
+            ("" | "Equal", _) if label_value_error(&self.value).is_some() => ("value", label_value_error(&self.value)),
+            ("" | "Equal" | "Exists", _) => ("key", label_key_error(&self.key).filter(|_| !self.key.is_empty())),
             (other, _) => ("operator", Some(format!("{} is not Equal or Exists", quoted(other)))),
         };
         fault.map_or(Ok(()), |fault| Err(Error::at(field, fault)))

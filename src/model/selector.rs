@@ -1,6 +1,6 @@
 //! Label selectors, as objects and in their string form.
 
-use super::{StringMap, label_key_fault, label_value_fault};
+use super::{StringMap, label_key_error, label_value_error};
 use crate::{Error, quoted};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -39,18 +39,18 @@ impl Requirement {
         }
     }
 
-    pub fn fault(&self) -> Option<Error> {
-        let fault = match (self.operator.as_str(), self.values.is_empty()) {
+    pub fn error(&self) -> Option<Error> {
+        let error = match (self.operator.as_str(), self.values.is_empty()) {
             ("In" | "NotIn", true) => Error::at("values", "`In` and `NotIn` need at least one value"),
             ("Exists" | "DoesNotExist", false) => Error::at("values", "`Exists` and `DoesNotExist` take no values"),
             ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {
-                let key = label_key_fault(&self.key).map(|fault| Error::at("key", fault));
-                let value = || self.values.iter().find_map(|value| label_value_fault(value));
-                return key.or_else(|| value().map(|fault| Error::at("values", fault)));
+                let key = label_key_error(&self.key).map(|error| Error::at("key", error));
+                let value = || self.values.iter().find_map(|value| label_value_error(value));
+                return key.or_else(|| value().map(|error| Error::at("values", error)));
             }
             (other, _) => Error::at("operator", format!("{} is not In, NotIn, Exists or DoesNotExist", quoted(other))),
         };
-        Some(fault)
+        Some(error)
     }
 }
 
@@ -67,13 +67,13 @@ impl LabelSelector {
     /// Checks the selector, which stands at `path`.
     pub fn check(&self, path: &str) -> Result<(), Error> {
         for (key, value) in &self.match_labels {
-            if let Some(fault) = label_key_fault(key).or_else(|| label_value_fault(value)) {
-                return Err(Error::at("matchLabels", fault).under(path));
+            if let Some(error) = label_key_error(key).or_else(|| label_value_error(value)) {
+                return Err(Error::at("matchLabels", error).under(path));
             }
         }
         for (index, requirement) in self.match_expressions.iter().enumerate() {
-            if let Some(fault) = requirement.fault() {
-                return Err(fault.under(&format!("{path}.matchExpressions[{index}]")));
+            if let Some(error) = requirement.error() {
+                return Err(error.under(&format!("{path}.matchExpressions[{index}]")));
             }
         }
         Ok(())
@@ -114,7 +114,7 @@ impl LabelSelector {
             let (key, operator, values) = split_term(term);
             let values: Vec<String> = values.into_iter().map(|value| value.trim().into()).collect();
             let requirement = Requirement { key: key.trim().into(), operator: operator.replace('=', "In"), values };
-            if requirement.fault().is_some() {
+            if requirement.error().is_some() {
                 return Err(Error::new(format!("{} is not a label selector", quoted(text))));
             }
             match requirement.values.first() {

@@ -3,7 +3,14 @@
 use std::cmp::Ordering;
 
 pub trait Sort<T> {
-    fn arrange_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
+    /// `compare` gets the items and two positions, so that it can use keys which were worked out beforehand.
+    fn arrange_by_position(&mut self, compare: impl Fn(&[T], usize, usize) -> Ordering);
+
+    fn arrange_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        self.arrange_by_position(|items, a, b| {
+            items.get(a).zip(items.get(b)).map_or(Ordering::Equal, |(a, b)| compare(a, b))
+        });
+    }
 
     fn arrange(&mut self)
     where
@@ -14,26 +21,10 @@ pub trait Sort<T> {
 }
 
 impl<T> Sort<T> for [T] {
-    fn arrange_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
-        let by_position =
-            |a: usize, b: usize| self.get(a).zip(self.get(b)).map_or(Ordering::Equal, |(a, b)| compare(a, b));
-        for (a, b) in swaps(self.len(), &by_position) {
+    fn arrange_by_position(&mut self, compare: impl Fn(&[T], usize, usize) -> Ordering) {
+        for (a, b) in swaps(self.len(), &|a, b| compare(self, a, b)) {
             self.swap(a, b);
         }
-    }
-}
-
-/// Sorts by a number that is worked out once for each item, and by `compare` where those tie.
-pub fn arrange_by_rank<T>(items: &mut [T], rank: impl Fn(&T) -> u64, compare: impl Fn(&T, &T) -> Ordering) {
-    let ranks: Vec<u64> = items.iter().map(rank).collect();
-    let by_position = |a: usize, b: usize| {
-        ranks
-            .get(a)
-            .cmp(&ranks.get(b))
-            .then_with(|| items.get(a).zip(items.get(b)).map_or(Ordering::Equal, |(a, b)| compare(a, b)))
-    };
-    for (a, b) in swaps(items.len(), &by_position) {
-        items.swap(a, b);
     }
 }
 

@@ -80,7 +80,7 @@ impl SubsetStatus {
         (i64::from(self.replicas) + self.creating_pods.len() as i64 - self.deleting_pods.len() as i64).max(0)
     }
 
-    /// Whether it says nothing that a fresh one would not.
+    /// Whether it is the same as the status of a subset that never had a pod.
     pub(crate) fn is_blank(&self) -> bool {
         self.replicas == 0 && self.creating_pods.is_empty() && self.deleting_pods.is_empty() && !self.is_unschedulable()
     }
@@ -89,10 +89,11 @@ impl SubsetStatus {
 impl SpreadStatus {
     pub(crate) fn keep_reservations(&mut self, stored: Self, now: Time) {
         for (revision, before) in stored.versioned_subset_statuses {
-            for book in self.versioned_subset_statuses.get_mut(&revision).into_iter().flatten() {
-                let reserved = before.iter().filter(|before| before.name == book.name).flat_map(|b| &b.creating_pods);
+            for subset_status in self.versioned_subset_statuses.get_mut(&revision).into_iter().flatten() {
+                let reserved =
+                    before.iter().filter(|before| before.name == subset_status.name).flat_map(|b| &b.creating_pods);
                 for (pod, since) in reserved.filter(|(_, since)| now < since.plus(CREATING_LIFE)) {
-                    book.creating_pods.entry(pod.clone()).or_insert(*since);
+                    subset_status.creating_pods.entry(pod.clone()).or_insert(*since);
                 }
             }
         }

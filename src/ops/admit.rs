@@ -30,6 +30,13 @@ pub struct Admission<'a> {
 /// Frees a pod's place in its spread. It is passed in, so that the budget policy does not link the spreads.
 type Release<'r> = dyn Fn(&Pod<'_>) -> Lookup<Option<(Effect, Step)>> + 'r;
 
+/// What a host that writes does for a disruption, beside asking the budgets.
+#[derive(Clone, Copy, Default)]
+struct Extras<'r> {
+    release: Option<&'r Release<'r>>,
+    predicts_pdb: bool,
+}
+
 /// Judges a written object, given its old version if it has one.
 type Validate<'v> = dyn Fn(&Object<'_>, Option<&Object<'_>>) -> Lookup<Decision> + 'v;
 
@@ -39,16 +46,20 @@ pub fn admit(input: AdmitInput<'_>) -> Lookup<Decision> {
 
 impl Admission<'_> {
     pub fn by_all_rules(&self) -> Lookup<Decision> {
+        self.by_rules(true)
+    }
+
+    fn by_rules(&self, predicts_pdb: bool) -> Lookup<Decision> {
         let Self { cluster, settings, .. } = self;
         let frees_places = settings.applies(Rule::Spread) && !settings.read_only;
         let release = |pod: &Pod<'_>| if frees_places { spread::release(pod, cluster, settings) } else { Ok(None) };
         let mut decision = None;
         if settings.applies(Rule::Budget) || frees_places {
-            decision = self.disturbance(frees_places.then_some(&release))?;
+            decision = self.pod_request(Extras { release: frees_places.then_some(&release), predicts_pdb })?;
         }
         for (rule, judge) in [
             (Rule::Budget, Self::budget_write as fn(&Self) -> Lookup<Option<Decision>>),
-            (Rule::Spread, Self::spread_concern),
+            (Rule::Spread, Self::spread_request),
             (Rule::Protection, Self::deletion),
         ] {
             if decision.is_none() && settings.applies(rule) {
@@ -60,7 +71,7 @@ impl Admission<'_> {
 
     /// Every rule, and then the API server's own check of an eviction against PodDisruptionBudgets.
     pub fn by_api_server(&self) -> Lookup<Decision> {
-        let (decision, Request { namespace, name, sub_resource, .. }) = (self.by_all_rules()?, self.request);
+        let (decision, Request { namespace, name, sub_resource, .. }) = (self.by_rules(false)?, self.request);
         let is_checked = decision.allowed && *sub_resource == "eviction";
         let Some(pod) = is_checked.then(|| self.cluster.pod_named(namespace, name, false)).transpose()?.flatten()
         else {
@@ -73,7 +84,8 @@ impl Admission<'_> {
         let mut steps: Vec<_> = decision.explanation.into_iter().filter(|step| step.step != "verdict").collect();
         if !reason.allows() {
             steps.retain(|step| step.step != "release");
-            return Ok(Decision::after(steps, reason, format!("{} cannot be evicted: {why}", pod.pod_title())));
+            let refusal = Decision::after(steps, reason, format!("{} cannot be evicted: {why}", pod.pod_title()));
+            return Ok(Decision { warnings: decision.warnings, ..refusal });
         }
         let verdict = if decision.reason == Reason::NoBudget {
             Decision::after(steps, reason, format!("{} may be evicted: {why}", pod.pod_title()))
@@ -86,12 +98,14 @@ impl Admission<'_> {
 
     /// The budget rules alone, for a host that cannot write.
     pub fn by_budgets(&self) -> Lookup<Decision> {
-        self.finish(self.disturbance(None)?.map_or_else(|| self.budget_write(), |decision| Ok(Some(decision)))?)
+        self.finish(
+            self.pod_request(Extras::default())?.map_or_else(|| self.budget_write(), |decision| Ok(Some(decision)))?,
+        )
     }
 
     /// The spread rules alone, for a host that cannot write.
     pub fn by_spreads(&self) -> Lookup<Decision> {
-        self.finish(self.spread_concern()?)
+        self.finish(self.spread_request()?)
     }
 
     pub fn by_protection(&self) -> Lookup<Decision> {
@@ -132,7 +146,7 @@ impl Admission<'_> {
         self.write("policy.kruise.io", "PodUnavailableBudget", &|new, old| budget::judge_write(new, old, self.cluster))
     }
 
-    fn spread_concern(&self) -> Lookup<Option<Decision>> {
+    fn spread_request(&self) -> Lookup<Option<Decision>> {
         if self.request.is_pod_creation() {
             return spread::place(self.request, &self.request.object()?, self.cluster, self.settings).map(Some);
         }
@@ -160,16 +174,16 @@ impl Admission<'_> {
     }
 
     /// The decision on a deletion, eviction or update of a pod.
-    fn disturbance(&self, release: Option<&Release<'_>>) -> Lookup<Option<Decision>> {
+    fn pod_request(&self, extras: Extras<'_>) -> Lookup<Option<Decision>> {
         let (request, kind) = (self.request, self.request.kind()?);
         let is_pod = kind.group.is_empty() && kind.kind == "Pod";
         let decision = match (request.verb()?, request.sub_resource.as_str()) {
-            (Verb::Create, "eviction") => self.eviction(release)?,
-            (Verb::Delete, "") if is_pod => self.disruption(&request.old_object()?, Operation::Delete, release)?,
+            (Verb::Create, "eviction") => self.eviction(extras)?,
+            (Verb::Delete, "") if is_pod => self.disruption(&request.old_object()?, Operation::Delete, extras)?,
             (Verb::Update, via @ ("" | "resize")) if is_pod && self.settings.applies(Rule::Budget) => {
                 let (old, new): (Pod<'_>, Pod<'_>) = (request.old_object()?, request.object()?);
                 match budget::classify_update(&old, &new, via == "resize")? {
-                    Some(operation) => self.disruption(&old, operation, None)?,
+                    Some(operation) => self.disruption(&old, operation, Extras::default())?,
                     None => {
                         Decision::new(Reason::NotDisruptive, format!("this update cannot disturb {}", old.pod_title()))
                     }
@@ -180,7 +194,7 @@ impl Admission<'_> {
         Ok(Some(decision))
     }
 
-    fn eviction(&self, release: Option<&Release<'_>>) -> Lookup<Decision> {
+    fn eviction(&self, extras: Extras<'_>) -> Lookup<Decision> {
         let Request { namespace, name, .. } = self.request;
         if let Some((field, _)) = [("name", name), ("namespace", namespace)].iter().find(|(_, text)| text.is_empty()) {
             return Err(self.request.missing(field).into());
@@ -190,7 +204,8 @@ impl Admission<'_> {
         let is_judged = self.settings.applies(Rule::Budget) && !is_exempt;
         let has_any = |listed: Lookup<&[Object<'_>]>| listed.map(|all| all.iter().any(|one| !budget::is_pdb(one)));
         let has_budgets = if is_judged { has_any(self.cluster.budgets(Some(namespace))) } else { Ok(false) };
-        let has_spreads = if release.is_some() { has_any(self.cluster.spreads(Some(namespace))) } else { Ok(false) };
+        let has_spreads =
+            if extras.release.is_some() { has_any(self.cluster.spreads(Some(namespace))) } else { Ok(false) };
         let pod = self.cluster.pod_named(namespace, name, self.settings.read_only);
         // A spread never stops an eviction, so it is passed over if it or the pod cannot be read.
         let is_pod_lost = pod.as_ref().is_err_and(|lacking| self.cluster.is_final(lacking));
@@ -209,7 +224,7 @@ impl Admission<'_> {
             (Ok(pod), _) => pod,
         };
         match pod {
-            Some(pod) => self.disruption(pod, Operation::Evict, release),
+            Some(pod) => self.disruption(pod, Operation::Evict, extras),
             None => Ok(Decision::new(
                 Reason::PodNotFound,
                 format!("{subject} does not exist, so there is nothing to protect"),
@@ -217,19 +232,19 @@ impl Admission<'_> {
         }
     }
 
-    fn disruption(&self, pod: &Pod<'_>, operation: Operation, release: Option<&Release<'_>>) -> Lookup<Decision> {
+    fn disruption(&self, pod: &Pod<'_>, operation: Operation, extras: Extras<'_>) -> Lookup<Decision> {
         let disruption = Disruption { pod, operation, user: &self.request.user_info.username };
         let is_exempt = self.request.is_exempt(&self.settings.exempt);
         let verdict = match (self.settings.applies(Rule::Budget), is_exempt) {
             (false, _) => Ok(Decision::new(Reason::NotConcerned, format!("no budget applies to {}", pod.pod_title()))),
             (_, true) => Ok(self.exemption(&pod.pod_title(), "budgets")),
-            _ => budget::admit(&disruption, self.cluster, self.settings),
+            _ => budget::admit(&disruption, self.cluster, self.settings, extras.predicts_pdb),
         };
         if matches!(&verdict, Ok(decision) if !decision.allowed) {
             return verdict;
         }
         let released =
-            release.filter(|_| self.request.is_dry_run() == Ok(false)).map_or(Ok(None), |release| release(pod));
+            extras.release.filter(|_| self.request.is_dry_run() == Ok(false)).map_or(Ok(None), |release| release(pod));
         // A spread never refuses a disruption. If it cannot free the place, the next reconcile does.
         let (released, warning) = match released {
             Err(error) if self.cluster.is_final(&error) => (Ok(None), Some(spread::not_released(pod, &error))),
@@ -247,5 +262,31 @@ impl Admission<'_> {
             decision.explanation.insert(decision.explanation.len().saturating_sub(1), step);
         }
         Ok(decision)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{budget, cluster, deletion, eviction, pods_of, reference, spread, view, workload};
+    use serde_json::json;
+
+    #[test]
+    fn an_invalid_spread_only_warns_and_the_budget_still_decides() {
+        let web = workload("CloneSet", "web", 2);
+        let mut pods = pods_of(&web);
+        pods[0]["metadata"]["annotations"] =
+            json!({"apps.kruise.io/matched-workloadspread": r#"{"name":"zones","subset":"a"}"#});
+        let subsets = json!([{"name": "a", "maxReplicas": "50"}]);
+        let zones = spread("zones", json!({"targetRef": reference(&web), "subsets": subsets}));
+        for request in [eviction("web-0"), deletion(&pods[0])] {
+            let decide = |max_unavailable: i32| {
+                let guard = budget("web", json!({"targetRef": reference(&web), "maxUnavailable": max_unavailable}));
+                let context = cluster(json!({"pods": pods, "owners": [web], "budgets": [guard], "spreads": [zones]}));
+                admit(AdmitInput { request: view(&request), context, settings: Settings::default() }).unwrap()
+            };
+            assert_eq!((decide(1).reason, decide(1).warnings.len()), (Reason::WithinBudget, 1));
+            assert_eq!(decide(0).reason, Reason::BudgetExhausted);
+        }
     }
 }

@@ -86,7 +86,7 @@ pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<R
     Ok(result)
 }
 
-/// Each budget and spread of a namespace on its own, so that a fault in one stops no other.
+/// Each budget and spread of a namespace on its own, so that an error in one stops no other.
 pub fn reconcile_apart<'a>(
     cluster: &'a Cluster<'a>,
     namespace: &'a str,
@@ -163,10 +163,10 @@ impl Reconciliation {
         settings: &Settings,
     ) -> Lookup<()> {
         let spread = Spread::read(object)?;
-        let books = SpreadState::live(&spread, namespace_pods, settings)?;
-        let pod_effects = spread::pod_effects(&spread, &books, settings)?;
-        let has_changed = spread.stored_status()?.as_ref() != Some(&books.status);
-        let report = self.report(object, Status::Spread(books.status), has_changed, books.recheck_at);
+        let state = SpreadState::live(&spread, namespace_pods, settings)?;
+        let pod_effects = spread::pod_effects(&spread, &state, settings)?;
+        let has_changed = spread.stored_status()?.as_ref() != Some(&state.status);
+        let report = self.report(object, Status::Spread(state.status), has_changed, state.recheck_at);
         self.spreads.push(report);
         self.effects.extend(pod_effects);
         Ok(())

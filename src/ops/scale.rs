@@ -45,8 +45,8 @@ pub struct TopOwner {
 
 pub fn scale(input: ScaleInput<'_>) -> Lookup<Scale> {
     let ScaleInput { namespace, of, context: cluster, .. } = &input;
-    if let Some(fault) = of.fault() {
-        return Err(Error::at("of", fault).into());
+    if let Some(error) = of.error() {
+        return Err(Error::at("of", error).into());
     }
     let narrowing = input.selector.clone().unwrap_or_default();
     narrowing.check("selector")?;

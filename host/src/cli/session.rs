@@ -6,7 +6,7 @@ use super::print;
 use crate::clock::now;
 use anyhow::{Result, anyhow, bail, ensure};
 use podballast_core::context::{Cluster, Lookup, Need, Slot, Supply};
-use podballast_core::context::{ResolveError, name_culprit};
+use podballast_core::context::{ResolveError, describe_error};
 use podballast_core::model::{Object, Origin, group_of, some_of};
 use podballast_core::model::{Owner, Reference, Settings, WorkloadKind};
 use podballast_manifests::{Bundle, Scope};
@@ -60,7 +60,7 @@ impl<'a> Session<'a> {
                 anyhow!(bundle.explain(&error).map_or(error.to_string(), |located| located.to_string()))
             }
             (ResolveError::Invalid(error), Source::Live(_)) => {
-                anyhow!(name_culprit(&self.cluster, &error).unwrap_or(error.to_string()))
+                anyhow!(describe_error(&self.cluster, &error).unwrap_or(error.to_string()))
             }
             (ResolveError::Unmet(needs), _) => {
                 let lacking = some_of(needs.iter().map(ToString::to_string));

@@ -68,7 +68,7 @@ impl<'a> View<'a> {
     pub fn explain(&self, error: &Error) -> Failure {
         let failure = Failure::from(error.clone());
         Failure {
-            message: podballast_core::context::name_culprit(&self.cluster, error).unwrap_or(failure.message),
+            message: podballast_core::context::describe_error(&self.cluster, error).unwrap_or(failure.message),
             ..failure
         }
     }

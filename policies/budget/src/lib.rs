@@ -28,8 +28,8 @@ impl Policy for Budgets {
         admission.by_budgets()
     }
 
-    fn faults(inline: &Object<'_>, _: &Settings) -> Vec<Error> {
-        budget::faults(inline)
+    fn errors(inline: &Object<'_>, _: &Settings) -> Vec<Error> {
+        budget::errors(inline)
     }
 }
 

@@ -29,7 +29,7 @@ pub trait Policy {
     }
 
     /// What is wrong with an object in the settings.
-    fn faults(_inline: &Object<'_>, _settings: &Settings) -> Vec<Error> {
+    fn errors(_inline: &Object<'_>, _settings: &Settings) -> Vec<Error> {
         Vec::new()
     }
 }

@@ -50,15 +50,16 @@ impl<'a> PolicySettings<'a> {
         }
         let (settings, inline) = self.split::<P>();
         for (index, object) in inline.iter().enumerate() {
-            let is_twin = |other: &Object<'_>| (other.namespace(), other.name()) == (object.namespace(), object.name());
-            let fault = if object.name().is_empty() || object.namespace().is_empty() {
+            let has_same_name =
+                |other: &Object<'_>| (other.namespace(), other.name()) == (object.namespace(), object.name());
+            let error = if object.name().is_empty() || object.namespace().is_empty() {
                 Some(Error::at("metadata", "needs a name and a namespace"))
-            } else if inline.iter().take(index).any(is_twin) {
+            } else if inline.iter().take(index).any(has_same_name) {
                 Some(Error::at("metadata.name", "an earlier one in this namespace has the same name"))
             } else {
-                P::faults(object, &settings).into_iter().next()
+                P::errors(object, &settings).into_iter().next()
             };
-            fault.map_or(Ok(()), |fault| Err(object.locate(fault)))?;
+            error.map_or(Ok(()), |error| Err(object.locate(error)))?;
         }
         Ok(())
     }

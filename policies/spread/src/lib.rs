@@ -29,10 +29,10 @@ impl Policy for Spreads {
         !request.is_pod_creation() || cluster.spreads(None).unwrap_or_default().iter().any(spread::follows_scale)
     }
 
-    fn faults(inline: &Object<'_>, settings: &Settings) -> Vec<Error> {
-        match spread::faults(inline, &Cluster::default(), settings) {
-            Ok(faults) => faults,
-            Err(LookupError::Error(fault)) => vec![fault],
+    fn errors(inline: &Object<'_>, settings: &Settings) -> Vec<Error> {
+        match spread::errors(inline, &Cluster::default(), settings) {
+            Ok(errors) => errors,
+            Err(LookupError::Error(error)) => vec![error],
             // Only checking a patch against the target is left, and the target may not exist yet.
             Err(LookupError::Needs(_)) => Vec::new(),
         }

@@ -1,33 +1,9 @@
 //! Changing a pod's JSON without disturbing the fields that we do not know.
 
 mod diff;
+mod edit;
 mod strategic;
 
 pub use diff::{PatchOperation, apply, diff};
+pub use edit::{append, entry};
 pub use strategic::merge_into_pod;
-
-use serde_json::{Map, Value};
-
-/// The value at `path`, made on the way if it is missing.
-pub fn entry<'v>(mut value: &'v mut Value, path: &[&str]) -> &'v mut Value {
-    for key in path {
-        if !value.is_object() {
-            *value = Value::Object(Map::new());
-        }
-        value = match value {
-            Value::Object(fields) => fields.entry(*key).or_insert(Value::Null),
-            other => other,
-        };
-    }
-    value
-}
-
-/// Adds to the list at `path`. Nothing is made when there is nothing to add.
-pub fn append(value: &mut Value, path: &[&str], items: &[Value]) {
-    if !items.is_empty() {
-        match entry(value, path) {
-            Value::Array(list) => list.extend_from_slice(items),
-            other => *other = items.into(),
-        }
-    }
-}

@@ -122,9 +122,9 @@ fn merge_object(target: &mut Map<String, Value>, patch: &Map<String, Value>, par
     for (key, value) in patch {
         if let Some(field) = key.strip_prefix(SET_ORDER) {
             let additions = patch.get(field).map(|list| as_list(list, field)).transpose()?;
-            merge_in_order(target, field, additions, as_list(value, key)?, part).map_err(|fault| fault.under(field))?;
+            merge_in_order(target, field, additions, as_list(value, key)?, part).map_err(|error| error.under(field))?;
         } else if !is_directive(key) && !patch.contains_key(&format!("{SET_ORDER}{key}")) {
-            merge_field(target, key, value, part).map_err(|fault| fault.under(key))?;
+            merge_field(target, key, value, part).map_err(|error| error.under(key))?;
         }
     }
     for (key, unwanted) in patch {
@@ -204,7 +204,7 @@ fn merge_list(items: &mut Vec<Value>, patch: &[Value], list: List, part: Part) -
     let count = items.len();
     let mut is_replaced = list == List::Replaced;
     for (index, item) in patch.iter().enumerate().filter(|_| list != List::Replaced) {
-        let located = |fault: Error| fault.under(&format!("[{index}]"));
+        let located = |error: Error| error.under(&format!("[{index}]"));
         match item.get(DIRECTIVE) {
             None => drop(list.identity(item).map_err(located)?),
             Some(word) if word == "replace" => is_replaced = true,
@@ -226,7 +226,7 @@ fn merge_list(items: &mut Vec<Value>, patch: &[Value], list: List, part: Part) -
         let position = *known.entry(list.identity(item)?).or_insert(items.len());
         match (items.get_mut(position), item) {
             (Some(Value::Object(fields)), Value::Object(patch)) => {
-                merge_object(fields, patch, part).map_err(|fault| fault.under(&format!("[{index}]")))?;
+                merge_object(fields, patch, part).map_err(|error| error.under(&format!("[{index}]")))?;
             }
             (Some(_), _) => {}
             (None, _) => items.push(literal(item, false)),
@@ -262,7 +262,7 @@ fn merge_in_order(
     let mut before = list.positions(&*items)?;
     let count = items.len();
     let deleted = patch.map_or(Ok(0), |patch| merge_list(items, patch, list, part.child(field)))?;
-    // In Kubernetes, new items that take the room of deleted ones count as having stood last.
+    // Kubernetes orders as many new items as were deleted as if they had been at the end of the original list.
     let identities = plain().map(|item| list.identity(item)).collect::<Result<Vec<_>, _>>()?;
     let newcomers: Vec<String> = identities.into_iter().filter(|identity| !before.contains_key(identity)).collect();
     before.extend(newcomers.into_iter().take(deleted).zip(count..));

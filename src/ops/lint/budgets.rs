@@ -30,7 +30,8 @@ pub(super) fn check<'a>(objects: &'a [Object<'a>], workloads: &'a Workloads<'a>,
         }
         let others =
             neighbours.iter().filter_map(|index| entries.get(*index)).filter(|other| !std::ptr::eq(*other, entry));
-        let (alike, unlike): (Vec<_>, Vec<_>) = others.partition(|other| other.ours.is_some() == entry.ours.is_some());
+        let (alike, unlike): (Vec<_>, Vec<_>) =
+            others.partition(|other| other.unavailable_budget.is_some() == entry.unavailable_budget.is_some());
         for group in entry.groups() {
             check_size(&group, report);
             updates::check(&group, report);
@@ -89,7 +90,7 @@ fn check_size(entry: &Entry<'_>, report: &mut Report) {
     }
     // Kubernetes reads no scale from a DaemonSet; we do, once it has a status.
     let is_unscaled = |workload: &&&Workload<'_>| match workload.owner.workload_kind() {
-        WorkloadKind::DaemonSet => entry.ours.is_none(),
+        WorkloadKind::DaemonSet => entry.unavailable_budget.is_none(),
         _ => workload.replicas.is_none(),
     };
     let loose = Some(&entry.coverage.loose_pods)
@@ -97,9 +98,10 @@ fn check_size(entry: &Entry<'_>, report: &mut Report) {
         .map(|pods| counted(pods.len(), "pod without a workload"));
     let unscaled =
         some_of(entry.covered.iter().filter(is_unscaled).map(|w| w.owner.reference().to_string()).chain(loose));
-    let needs_scale = !limit.is_fixed_minimum() && entry.ours.as_ref().is_none_or(|budget| budget.total.is_none());
+    let needs_scale =
+        !limit.is_fixed_minimum() && entry.unavailable_budget.as_ref().is_none_or(|budget| budget.total.is_none());
     if needs_scale && !unscaled.is_empty() {
-        let (effect, fix) = match entry.ours {
+        let (effect, fix) = match entry.unavailable_budget {
             Some(_) => (
                 "each pod counts as one, so the total shrinks as they go",
                 "set protectTotalReplicas, or use a whole number as minAvailable",
@@ -136,7 +138,7 @@ fn check_size(entry: &Entry<'_>, report: &mut Report) {
             format!("{limit} of {} allows no disruption, so no drain of their nodes can finish", counted(total, "pod"));
         add(Code::BudgetNeverAllows, Severity::error_if(entry.is_certain()), message, entry.remedy(total));
     } else if limit.desired(total) == 0
-        && entry.ours.as_ref().is_none_or(|budget| budget.options.topology_key.is_none())
+        && entry.unavailable_budget.as_ref().is_none_or(|budget| budget.options.topology_key.is_none())
     {
         let fix = if total > 1 { "set maxUnavailable to 1" } else { "run at least 2 replicas, with maxUnavailable 1" };
         add(
@@ -149,7 +151,9 @@ fn check_size(entry: &Entry<'_>, report: &mut Report) {
 }
 
 fn check_topology(entry: &Entry<'_>, workloads: &Workloads<'_>, report: &mut Report) {
-    let Some(key) = entry.ours.as_ref().and_then(|budget| budget.options.topology_key.as_ref()) else { return };
+    let Some(key) = entry.unavailable_budget.as_ref().and_then(|budget| budget.options.topology_key.as_ref()) else {
+        return;
+    };
     let nodes = workloads.cluster.nodes().map_or(&[][..], |nodes| nodes.all());
     if !nodes.is_empty() && nodes.iter().all(|node| node.label(key).is_none()) {
         let message = format!("no node has the label {}, so its pods can go only one by one", crate::quoted(key));
@@ -166,7 +170,7 @@ fn check_overlap(entry: &Entry<'_>, alike: &[&Entry<'_>], report: &mut Report) {
     if alike.is_empty() {
         return;
     }
-    let (severity, effect) = match entry.ours {
+    let (severity, effect) = match entry.unavailable_budget {
         None => (Severity::Error, "the API server refuses to evict such pods"),
         Some(_) if alike.iter().any(|other| budget::conflict(&entry.scope, other.object).is_some()) => {
             (Severity::Error, "the second to be applied is refused")
@@ -190,7 +194,7 @@ fn check_overlap(entry: &Entry<'_>, alike: &[&Entry<'_>], report: &mut Report) {
 
 fn check_companion(entry: &Entry<'_>, report: &mut Report) {
     let of_target = || entry.covered.first()?.owner.selector().ok()?;
-    let protects_evictions = entry.ours.as_ref().is_some_and(|budget| budget.protects(Operation::Evict));
+    let protects_evictions = entry.unavailable_budget.as_ref().is_some_and(|budget| budget.protects(Operation::Evict));
     let Some(selector) = entry.scope.selector.clone().or_else(of_target).filter(|_| protects_evictions) else { return };
     // Kubernetes counts by scale alone, so any other total becomes a fixed minimum.
     let has_scale = |workload: &&Workload<'_>| {
@@ -198,7 +202,7 @@ fn check_companion(entry: &Entry<'_>, report: &mut Report) {
     };
     let is_scaled = entry.covered.iter().all(has_scale)
         && entry.coverage.loose_pods.is_empty()
-        && entry.ours.as_ref().is_some_and(|b| b.total.is_none());
+        && entry.unavailable_budget.as_ref().is_some_and(|b| b.total.is_none());
     let limit = match entry.total() {
         _ if is_scaled || entry.limit.is_fixed_minimum() => entry.limit.clone(),
         Some(total) => {
@@ -211,16 +215,17 @@ fn check_companion(entry: &Entry<'_>, report: &mut Report) {
     let fix = "add this PodDisruptionBudget beside it".into();
     let issue = Issue { code: Code::NoDisruptionBudget, severity: Severity::Warning, field: "spec", message, fix };
     let Some(finding) = report.add(entry.object, issue) else { return };
-    let lets_unready_go = entry.ours.as_ref().is_none_or(|budget| budget.options.unready_pods == UnreadyPods::Allow);
+    let lets_unready_go =
+        entry.unavailable_budget.as_ref().is_none_or(|budget| budget.options.unready_pods == UnreadyPods::Allow);
     let policy = if lets_unready_go { "AlwaysAllow" } else { "IfHealthyBudget" };
     // JSON is YAML, and keeps whatever the names hold as text.
-    let (name, namespace, (field, amount)) =
+    let (name, namespace, (field, value)) =
         (json::write(&entry.object.name()), json::write(&entry.object.namespace()), limit.field());
     finding.manifest = Some(format!(
         "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata:\n  name: {name}\n  namespace: {namespace}\n\
          spec:\n  selector: {}\n  {field}: {}\n  unhealthyPodEvictionPolicy: {policy}\n",
         json::write(&selector),
-        json::write(amount),
+        json::write(value),
     ));
 }
 

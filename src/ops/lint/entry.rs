@@ -10,7 +10,7 @@ use crate::rules::budget::{self, Budget, Grouping, Limit, Scope, is_pdb};
 pub(super) struct Entry<'a> {
     pub object: &'a Object<'a>,
     /// `None` for a PodDisruptionBudget.
-    pub ours: Option<Budget<'a>>,
+    pub unavailable_budget: Option<Budget<'a>>,
     pub limit: Limit,
     pub scope: Scope,
     pub coverage: Coverage,
@@ -24,7 +24,7 @@ impl<'a> Entry<'a> {
     pub fn groups(&self) -> Vec<Self> {
         let part = |covered: &[&'a Workload<'a>], coverage| Self {
             object: self.object,
-            ours: self.ours.clone(),
+            unavailable_budget: self.unavailable_budget.clone(),
             limit: self.limit.clone(),
             scope: self.scope.clone(),
             covered: covered.to_vec(),
@@ -45,12 +45,12 @@ impl<'a> Entry<'a> {
     }
 
     pub fn is_grouped(&self) -> bool {
-        self.ours.as_ref().is_some_and(|budget| budget.options.is_grouped())
+        self.unavailable_budget.as_ref().is_some_and(|budget| budget.options.is_grouped())
     }
 
     /// Empty for a label that pods get only after they are made.
     fn group_of(&self, workload: &Workload<'_>) -> String {
-        match self.ours.as_ref().and_then(|budget| budget.options.groupings.last()) {
+        match self.unavailable_budget.as_ref().and_then(|budget| budget.options.groupings.last()) {
             Some(Grouping::Label(key)) => {
                 workload.labels.get(key).map_or(String::new(), |value| format!("{key}={value}"))
             }
@@ -66,13 +66,13 @@ impl<'a> Entry<'a> {
     /// The total, with each workload at the size that `size` gives it; `None` if one is unknown.
     pub fn total_by(&self, size: impl Fn(&Workload<'_>) -> Option<i64>) -> Option<i64> {
         let from_below = |workload: &Workload<'_>| {
-            self.ours.as_ref().and_then(|_| self.workloads.custom_total(workload.owner, &self.scope))
+            self.unavailable_budget.as_ref().and_then(|_| self.workloads.custom_total(workload.owner, &self.scope))
         };
         let scales = self.covered.iter().map(|workload| Some(size(workload)?.max(from_below(workload).unwrap_or(0))));
         let scales = scales.sum::<Option<i64>>();
         let counted =
             scales.filter(|_| !self.coverage.is_partial).map(|sum| sum + self.coverage.loose_pods.len() as i64);
-        self.ours.as_ref().and_then(|budget| budget.total).or(counted)
+        self.unavailable_budget.as_ref().and_then(|budget| budget.total).or(counted)
     }
 
     pub fn total(&self) -> Option<i64> {
@@ -100,12 +100,12 @@ impl<'a> Entry<'a> {
 }
 
 pub(super) fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'a>, report: &mut Report) -> Option<Entry<'a>> {
-    let (ours, limit) = if is_pdb(object) {
-        let budget = Pdb::read(object).inspect_err(|fault| report.invalid(object, fault)).ok()?;
+    let (unavailable_budget, limit) = if is_pdb(object) {
+        let budget = Pdb::read(object).inspect_err(|error| report.invalid(object, error)).ok()?;
         // With neither field, Kubernetes allows no eviction.
         (None, budget.limit.unwrap_or(Limit::MaxUnavailable(IntOrPercent::Count(0))))
     } else {
-        let (errors, budget) = (budget::faults(object), Budget::read(object));
+        let (errors, budget) = (budget::errors(object), Budget::read(object));
         let unreadable = budget.as_ref().err().filter(|_| errors.is_empty());
         errors.iter().chain(unreadable).for_each(|error| report.invalid(object, error));
         let budget = budget.ok()?;
@@ -115,5 +115,5 @@ pub(super) fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'a>, rep
     let scope = Scope::read(object).ok()?;
     let coverage = workloads.coverage(object.namespace(), &scope);
     let covered = coverage.workloads.iter().filter_map(|index| workloads.all.get(*index)).collect();
-    Some(Entry { object, ours, limit, scope, coverage, covered, group: None, workloads })
+    Some(Entry { object, unavailable_budget, limit, scope, coverage, covered, group: None, workloads })
 }

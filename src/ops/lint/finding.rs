@@ -121,10 +121,10 @@ impl Report {
         self.findings.last_mut()
     }
 
-    pub(super) fn invalid<Spec, Status>(&mut self, object: &Object<'_, Spec, Status>, fault: &Error) {
-        let within = fault.path.strip_prefix(&object.origin.path()).map(|rest| rest.trim_start_matches('.'));
-        let field = within.unwrap_or(&fault.path);
-        let (message, fix) = (Error::at(field, &fault.message).to_string(), format!("correct {field}"));
+    pub(super) fn invalid<Spec, Status>(&mut self, object: &Object<'_, Spec, Status>, error: &Error) {
+        let within = error.path.strip_prefix(&object.origin.path()).map(|rest| rest.trim_start_matches('.'));
+        let field = within.unwrap_or(&error.path);
+        let (message, fix) = (Error::at(field, &error.message).to_string(), format!("correct {field}"));
         self.add(object, Issue { code: Code::InvalidObject, severity: Severity::Error, field, message, fix });
     }
 }

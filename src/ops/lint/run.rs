@@ -28,7 +28,7 @@ pub fn custom_owners(cluster: &Cluster<'_>) -> Lookup<()> {
     let aimed = cluster.budgets(None)?.iter().chain(cluster.spreads(None)?);
     let targets = aimed.filter_map(|object| Some((object.namespace(), Scope::read(object).ok()?.target_ref?)));
     let targets = targets
-        .filter(|(_, target)| target.fault().is_none())
+        .filter(|(_, target)| target.error().is_none())
         .map(|(namespace, target)| cluster.owner(namespace, &target).map(drop));
     let chains = cluster.pods(None)?.iter().map(|pod| OwnerChain::of(cluster, &pod.metadata));
     let unfetched = chains.filter(|chain| matches!(chain.end, End::Unfetched(_)));
@@ -71,4 +71,48 @@ pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report
         .for_each(|object| labels::check(object, &mut report));
     report.findings.arrange_by(|a, b| (a.severity, &a.object, a.code).cmp(&(b.severity, &b.object, b.code)));
     Ok(report)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Code, Severity};
+    use super::*;
+    use crate::testing::{cluster, object, reference, spread, workload};
+    use serde_json::{Value, json};
+
+    fn findings(slots: Value) -> Vec<(Code, Severity)> {
+        let report = lint_cluster(&cluster(slots), &Settings::default()).unwrap();
+        report.findings.iter().map(|finding| (finding.code, finding.severity)).collect()
+    }
+
+    fn pdb(min_available: i32) -> Value {
+        let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "minAvailable": min_available});
+        object("policy/v1", "PodDisruptionBudget", "web", spec)
+    }
+
+    #[test]
+    fn a_budget_is_checked_against_its_workloads_size() {
+        let with =
+            |budgets: &[Value]| findings(json!({"owners": [workload("Deployment", "web", 2)], "budgets": budgets}));
+        assert_eq!(with(&[]), [(Code::WorkloadWithoutBudget, Severity::Warning)]);
+        assert_eq!(with(&[pdb(0)]), [(Code::BudgetAllowsEverything, Severity::Warning)]);
+        assert_eq!(with(&[pdb(1)]), []);
+        assert_eq!(with(&[pdb(2)]), [(Code::BudgetNeverAllows, Severity::Error)]);
+    }
+
+    #[test]
+    fn a_spread_must_have_room_for_its_target() {
+        let web = workload("Deployment", "web", 3);
+        let zones =
+            spread("zones", json!({"targetRef": reference(&web), "subsets": [{"name": "a", "maxReplicas": 2}]}));
+        let found = findings(json!({"owners": [web], "budgets": [pdb(1)], "spreads": [zones]}));
+        assert_eq!(found, [(Code::SpreadTooSmall, Severity::Error)]);
+    }
+
+    #[test]
+    fn an_annotation_hides_a_finding() {
+        let mut budget = pdb(2);
+        budget["metadata"]["annotations"] = json!({"podballast.dev/ignore": "budget-overlap, budget-never-allows"});
+        assert_eq!(findings(json!({"owners": [workload("Deployment", "web", 2)], "budgets": [budget]})), []);
+    }
 }

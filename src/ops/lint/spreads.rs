@@ -12,9 +12,9 @@ use std::collections::BTreeMap;
 pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, settings: &Settings, report: &mut Report) {
     let mut targeted = BTreeMap::new();
     for object in objects {
-        match spread::faults(object, workloads.cluster, settings) {
-            Ok(faults) => faults.iter().for_each(|fault| report.invalid(object, fault)),
-            // The target's fault is reported on the target, and its absence below.
+        match spread::errors(object, workloads.cluster, settings) {
+            Ok(errors) => errors.iter().for_each(|error| report.invalid(object, error)),
+            // The target's error is reported on the target, and its absence below.
             Err(LookupError::Error(_) | LookupError::Needs(_)) => {}
         }
         let Ok(spread) = Spread::read(object) else { continue };
@@ -33,8 +33,8 @@ pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, settings:
             );
             continue;
         };
-        if let Some(rival) = targeted.insert(index, object.title()) {
-            report.invalid(object, &Error::at("spec.targetRef", format!("{rival} has this target already")));
+        if let Some(other) = targeted.insert(index, object.title()) {
+            report.invalid(object, &Error::at("spec.targetRef", format!("{other} has this target already")));
         }
 
         let least: i64 = (0..spread.subsets.len()).map(|subset| spread.minimum(subset)).sum();

@@ -33,18 +33,18 @@ struct Rolling {
 /// for a budget.
 fn pace(workload: &Workload<'_>) -> Option<(i64, i64)> {
     let (owner, replicas) = (workload.owner, workload.replicas?);
-    let amount =
-        |amount: Option<IntOrPercent>, default: IntOrPercent, round| amount.unwrap_or(default).of(replicas, round).ok();
+    let value =
+        |value: Option<IntOrPercent>, default: IntOrPercent, round| value.unwrap_or(default).of(replicas, round).ok();
     let quarter = || IntOrPercent::Text("25%".into());
     match owner.workload_kind() {
         WorkloadKind::Deployment => {
             let Strategy { r#type, rolling_update } = owner.spec_view::<Spec>().ok()?.strategy;
-            let down = amount(rolling_update.max_unavailable, quarter(), Round::Down);
-            down.zip(amount(rolling_update.max_surge, quarter(), Round::Up)).filter(|_| r#type != "Recreate")
+            let down = value(rolling_update.max_unavailable, quarter(), Round::Down);
+            down.zip(value(rolling_update.max_surge, quarter(), Round::Up)).filter(|_| r#type != "Recreate")
         }
         kind if kind.is_stateful() => {
             let Strategy { r#type, rolling_update } = owner.spec_view::<Spec>().ok()?.update_strategy;
-            amount(rolling_update.max_unavailable, IntOrPercent::Count(1), Round::Down)
+            value(rolling_update.max_unavailable, IntOrPercent::Count(1), Round::Down)
                 .map(|down| (down, 0))
                 .filter(|_| r#type != "OnDelete")
         }
@@ -57,7 +57,9 @@ fn pace(workload: &Workload<'_>) -> Option<(i64, i64)> {
 }
 
 pub(super) fn check(entry: &Entry<'_>, report: &mut Report) {
-    let (Some(budget), Some(total)) = (&entry.ours, entry.total().filter(|total| *total > 0)) else { return };
+    let (Some(budget), Some(total)) = (&entry.unavailable_budget, entry.total().filter(|total| *total > 0)) else {
+        return;
+    };
     let slots = total - entry.limit.desired(total);
     for workload in &entry.covered {
         let updates_in_place =

@@ -66,7 +66,7 @@ fn autoscalers(cluster: &Cluster<'_>, namespace: &str, report: &mut Report) -> B
                 let key = (spec.scale_target_ref.kind.clone(), spec.scale_target_ref.name.clone());
                 found.insert(key, Autoscaler { name: object.name().into(), ..spec });
             }
-            Err(fault) => report.invalid(object, &fault),
+            Err(error) => report.invalid(object, &error),
         }
     }
     found
@@ -89,7 +89,7 @@ impl<'a> Workloads<'a> {
         let mut autoscalers = autoscalers(cluster, namespace, report);
         let owners = cluster.workloads(Some(namespace)).unwrap_or_default();
         let all = owners.iter().enumerate().map(|(index, owner)| {
-            let (labels, scale) = read(owner).inspect_err(|fault| report.invalid(owner, fault)).unwrap_or_default();
+            let (labels, scale) = read(owner).inspect_err(|error| report.invalid(owner, error)).unwrap_or_default();
             let autoscaler = autoscalers.remove(&(owner.kind.to_string(), owner.name().into()));
             let minimum = autoscaler.as_ref().map(Autoscaler::minimum).filter(|_| owner.spec.replicas.is_none());
             let above = OwnerChain::from_owner(cluster, owner).owners;

@@ -44,12 +44,18 @@ fn excuse(disruption: &Disruption<'_>) -> Option<(Reason, String)> {
     Some((Reason::CannotWait, format!("{cause} cannot wait for a budget")))
 }
 
-/// Judges a disruption by every budget that covers its pod.
-pub fn admit(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
+/// Judges a disruption by every budget that covers its pod. With `predicts_pdb`, an eviction that would take a slot is
+/// refused if a PodDisruptionBudget is about to refuse it.
+pub fn admit(
+    disruption: &Disruption<'_>,
+    cluster: &Cluster<'_>,
+    settings: &Settings,
+    predicts_pdb: bool,
+) -> Lookup<Decision> {
     if let Some((reason, why)) = waived(disruption)? {
         return Ok(conclude(disruption, Vec::new(), reason, &why));
     }
-    let decision = judge(disruption, cluster, settings)?;
+    let decision = judge(disruption, cluster, settings, predicts_pdb)?;
     Ok(Decision { warnings: forbidden_targets(disruption.pod.namespace(), cluster), ..decision })
 }
 
@@ -64,7 +70,12 @@ fn forbidden_targets(namespace: &str, cluster: &Cluster<'_>) -> Vec<String> {
     budgets.into_iter().flatten().filter_map(warning).collect()
 }
 
-fn judge(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
+fn judge(
+    disruption: &Disruption<'_>,
+    cluster: &Cluster<'_>,
+    settings: &Settings,
+    predicts_pdb: bool,
+) -> Lookup<Decision> {
     let mut steps = Vec::new();
     let mut outcome = match disruption.pod.status.phase {
         _ if !disruption.removes_unready_pod() => (Reason::NoBudget, "no PodUnavailableBudget covers it".to_owned()),
@@ -118,7 +129,7 @@ fn judge(disruption: &Disruption<'_>, cluster: &Cluster<'_>, settings: &Settings
         (_, true) => turns::wait(disruption, &charged, namespace_pods.as_ref().map_err(Clone::clone)?, &mut steps)?,
         // Charging for an eviction that a PodDisruptionBudget then refuses would waste the slot.
         // The API server enforces that one itself, so a failure to predict it stops nothing.
-        _ if disruption.operation == Operation::Evict => {
+        _ if predicts_pdb && disruption.operation == Operation::Evict => {
             let foreseen = cluster.optional(pdb::foresee(disruption.pod, cluster, &namespace_pods))?;
             foreseen.flatten().filter(|(reason, _)| !reason.allows())
         }
@@ -150,7 +161,7 @@ fn states<'p, 'a: 'p>(
     let (namespace, options) = (budget.object.namespace(), &budget.options);
     let workloads = if budget.scope.needs_workload_list() { cluster.workloads(Some(namespace)) } else { Ok(&[][..]) };
     let nodes = options.topology_key.as_ref().map(|_| cluster.nodes()).transpose();
-    // A status has no room for groups, zones or unready pods.
+    // A stored status does not record groups, zones or unready pods, so those need a live count.
     let is_enough = !(options.is_grouped() || options.topology_key.is_some() || disruption.removes_unready_pod());
     match BudgetState::stored(budget)?.filter(|_| is_enough && !settings.read_only) {
         Some(stored) => Ok(vec![stored]),
@@ -211,4 +222,55 @@ fn conclude(disruption: &Disruption<'_>, steps: Vec<Step>, reason: Reason, why: 
     let may = if reason.allows() { "may" } else { "cannot" };
     let (pod, done) = (disruption.pod.pod_title(), disruption.operation.participle());
     Decision::after(steps, reason, format!("{pod} {may} be {done}: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{budget, cluster, pods_of, reference, view, with_ready, workload};
+    use serde_json::{Value, json};
+
+    fn evict(pod: &Value, slots: Value) -> Decision {
+        let pod = view(pod);
+        let disruption = Disruption { pod: &pod, operation: Operation::Evict, user: "" };
+        admit(&disruption, &cluster(slots), &Settings::default(), true).unwrap()
+    }
+
+    fn over(name: &str, target: &Value, max_unavailable: i32) -> Value {
+        budget(name, json!({"targetRef": reference(target), "maxUnavailable": max_unavailable}))
+    }
+
+    #[test]
+    fn an_unready_pod_holds_the_only_slot_and_may_itself_go() {
+        let db = workload("StatefulSet", "db", 3);
+        let mut pods = pods_of(&db);
+        pods[2] = with_ready(pods[2].clone(), false);
+        let slots = json!({"pods": pods, "owners": [db], "budgets": [over("a", &db, 1)]});
+        assert_eq!(evict(&pods[0], slots.clone()).reason, Reason::BudgetExhausted);
+        assert_eq!(evict(&pods[2], slots).reason, Reason::PodUnavailable);
+    }
+
+    #[test]
+    fn every_budget_is_charged_or_none() {
+        let db = workload("StatefulSet", "db", 3);
+        let pods = pods_of(&db);
+        let decide = |second| {
+            evict(
+                &pods[0],
+                json!({"pods": pods, "owners": [db], "budgets": [over("a", &db, 1), over("b", &db, second)]}),
+            )
+        };
+        assert_eq!((decide(2).allowed, decide(2).effects.len()), (true, 2));
+        assert_eq!((decide(0).allowed, decide(0).effects.len()), (false, 0));
+    }
+
+    #[test]
+    fn a_reservation_takes_the_slot_from_others_and_lets_its_own_pod_retry() {
+        let db = workload("StatefulSet", "db", 3);
+        let (pods, mut guard) = (pods_of(&db), over("a", &db, 1));
+        guard["status"] = json!({"disruptedPods": {"db-0": crate::testing::NOW}});
+        let slots = json!({"pods": pods, "owners": [db], "budgets": [guard]});
+        assert_eq!(evict(&pods[0], slots.clone()).reason, Reason::AlreadyReserved);
+        assert_eq!(evict(&pods[1], slots).reason, Reason::BudgetExhausted);
+    }
 }

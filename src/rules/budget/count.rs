@@ -11,7 +11,7 @@ pub struct BudgetCount<'p> {
 }
 
 impl<'p> BudgetCount<'p> {
-    /// Honours the stored reservations.
+    /// Counts the budget's pods. A pod with a stored reservation that has not expired counts as unavailable.
     pub fn count<'a: 'p>(budget: &Budget<'p>, namespace_pods: &'p NamespacePods<'a>) -> Lookup<Self> {
         let mut stored = budget.stored_status()?.unwrap_or_default();
         let now = if stored.reservation_count() > 0 { namespace_pods.cluster.now() } else { Ok(Time::default()) };
@@ -31,19 +31,19 @@ impl<'p> BudgetCount<'p> {
         for (index, groups) in grouped_counts.into_iter().enumerate() {
             for (group, pod_counts) in groups {
                 let state = BudgetState::live(budget.clone(), group, pod_counts, &stored)?;
-                // A second grouping has the same pods.
+                // Every grouping splits the same pods, so only the first adds to the whole status.
                 if index == 0 {
                     status.add(&state.status);
                 }
                 states.push(state);
             }
         }
-        // Whoever knows nothing of the groups may spend only what any pod could.
+        // A reader that ignores groups, such as Kruise, must see only the slots that every group has.
         status.unavailable_allowed = states.iter().map(|state| state.status.unavailable_allowed).min().unwrap_or(0);
         Ok(Self { status, states })
     }
 
-    /// Ledgers that can judge a disruption, which may take the nodes.
+    /// The state of each group, ready to judge a disruption. A budget with zones needs the nodes for that.
     pub fn states<'a: 'p>(budget: &Budget<'p>, namespace_pods: &'p NamespacePods<'a>) -> Lookup<Vec<BudgetState<'p>>> {
         let zones =
             budget.options.topology_key.as_ref().map(|key| Ok(Zones::new(key, namespace_pods.cluster.nodes()?)));
@@ -65,7 +65,7 @@ impl<'p> BudgetCount<'p> {
         states.retain(|state| groups.contains(&state.group));
         for group in groups.into_iter().filter(Option::is_some) {
             if states.iter().all(|state| state.group != group) {
-                // The list is behind the pod, and a group of which nothing is known has no slot.
+                // The list of pods is older than this pod, and lacks its group. Such a group gets no slot.
                 let pod_counts = PodCounts { singles: 1, ..PodCounts::default() };
                 let mut unknown = BudgetState::live(budget.clone(), group, pod_counts, &BudgetStatus::default())?;
                 unknown.status.desired_available = unknown.status.desired_available.max(1);

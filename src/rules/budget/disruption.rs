@@ -25,7 +25,7 @@ impl Disruption<'_> {
     }
 }
 
-/// The operation that an update amounts to, or `None` if it cannot disturb the pod.
+/// The operation that an update quantities to, or `None` if it cannot disturb the pod.
 pub fn classify_update(old: &Pod<'_>, new: &Pod<'_>, by_resize: bool) -> Result<Option<Operation>, Error> {
     if unavailability(old)?.is_none() && unavailability(new)?.is_some() {
         return Ok(Some(Operation::Update));
@@ -66,7 +66,7 @@ fn resize(before: &mut Value, after: &mut Value) -> Change {
     for bound in ["/resources/requests", "/resources/limits"] {
         let take = |holder: &mut Value| holder.pointer_mut(bound).map(Value::take).unwrap_or_default();
         let (old, new) = (take(before), take(after));
-        let names = [&old, &new].into_iter().filter_map(Value::as_object).flat_map(|amounts| amounts.keys());
+        let names = [&old, &new].into_iter().filter_map(Value::as_object).flat_map(|quantities| quantities.keys());
         for name in names.filter(|name| !quantity::equal(old.get(name), new.get(name))) {
             let mut policies = after.get("resizePolicy").and_then(Value::as_array).into_iter().flatten();
             let restarts = policies.any(|policy| {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 pub type Group = Option<String>;
 
 impl Grouping {
-    /// All the pods below a target have one top owner.
+    /// Whether there can be several groups. All the pods below a target have one top owner, so they form one.
     fn splits(&self, scope: &Scope) -> bool {
         !matches!((self, &scope.target_ref), (Self::Whole, _) | (Self::Owner, Some(_)))
     }
@@ -69,7 +69,7 @@ impl Grouping {
             Some(target) => Ok(chain.up_to(target).unwrap_or_default()),
             None => chain.complete(),
         };
-        let (mut holdings, mut whole_tree) = (Vec::new(), WorkloadTree::default());
+        let (mut owned_pods, mut whole_tree) = (Vec::new(), WorkloadTree::default());
         let mut groups = all(parts.chunk_by(|a, b| a.0 == b.0).enumerate().map(|(index, parts)| {
             let members: Vec<Member<'p>> = parts.iter().filter_map(|(_, part)| part.as_ref().ok().copied()).collect();
             let mut pod_counts = PodCounts::of_members(&members);
@@ -81,13 +81,14 @@ impl Grouping {
             }
             whole_tree.merge(&pod_counts.tree);
             for member in members.iter().filter(|member| matches!(self, Self::Label(_)) && member.pod.is_active()) {
-                holdings.extend(highest_scale(owners_of(member.chain)?)?.map(|(owner, _)| (index, owner, member.pod)));
+                owned_pods
+                    .extend(highest_scale(owners_of(member.chain)?)?.map(|(owner, _)| (index, owner, member.pod)));
             }
             Ok((parts.first().and_then(|(group, _)| group.clone()), pod_counts))
         }))?;
         groups.iter_mut().try_for_each(|(_, pod_counts)| pod_counts.finish(Some(&whole_tree)))?;
         if let Self::Label(key) = self {
-            share_scales(&mut groups, &holdings, key);
+            share_scales(&mut groups, &owned_pods, key);
         }
         groups.retain(|(_, pod_counts)| !pod_counts.pods.is_empty() || pod_counts.total() > 0);
         Ok(groups)
@@ -96,11 +97,11 @@ impl Grouping {
 
 /// Where a workload's pods are in several groups, each group expects all but those that the others are known to have.
 /// A missing pod, or one that has no label yet, so counts against every group that it could belong to.
-fn share_scales(groups: &mut [(Group, PodCounts<'_>)], holdings: &[(usize, &Owner<'_>, &Pod<'_>)], key: &str) {
+fn share_scales(groups: &mut [(Group, PodCounts<'_>)], owned_pods: &[(usize, &Owner<'_>, &Pod<'_>)], key: &str) {
     let address = |owner: &Owner<'_>| std::ptr::from_ref(owner).addr();
     let mut labelled = FxHashMap::<usize, i64>::default();
     let mut held = FxHashMap::<(usize, usize), (i64, i64)>::default();
-    for (group, owner, pod) in holdings {
+    for (group, owner, pod) in owned_pods {
         let is_labelled = i64::from(pod.label(key).is_some());
         *labelled.entry(address(owner)).or_default() += is_labelled;
         let (own, own_labelled) = held.entry((*group, address(owner))).or_default();

@@ -32,6 +32,6 @@ pub use pod_counts::PodCounts;
 pub use scope::Scope;
 pub use spec::{Budget, Limit, Terms, counts_by_selector, is_pdb};
 pub use state::{BudgetState, Verdict};
-pub use validate::{conflict, faults, judge_write};
+pub use validate::{conflict, errors, judge_write};
 pub use workload_list::{listing_owners_with_pods, needs_workload_list};
 pub use zones::Zones;

@@ -1,8 +1,8 @@
 //! What a budget's `podballast.dev/` annotations ask for.
 
 use crate::Error;
-use crate::model::options::{fault, one_of, unknown_keys};
-use crate::model::{Object, label_key_fault};
+use crate::model::options::{bad_value, one_of, unknown_keys};
+use crate::model::{Object, label_key_error};
 
 pub const BUDGET_PER: &str = "podballast.dev/budget-per";
 pub const ONE_AT_A_TIME: &str = "podballast.dev/one-at-a-time";
@@ -34,36 +34,36 @@ pub struct Options {
 }
 
 impl Options {
-    /// Each bad value is read in its strictest way, and added to the faults.
+    /// Each bad value is read in its strictest way, and added to the errors.
     pub fn read(object: &Object<'_>) -> (Self, Vec<Error>) {
-        let mut faults = unknown_keys(object, &[BUDGET_PER, ONE_AT_A_TIME, UNREADY_PODS]);
+        let mut errors = unknown_keys(object, &[BUDGET_PER, ONE_AT_A_TIME, UNREADY_PODS]);
         let groupings = object.annotation(BUDGET_PER).map_or(vec![Grouping::Whole], |value| {
             let (word, key) = value.split_once(':').map_or((value, None), |(word, key)| (word, Some(key.trim())));
             match (one_of(word, &[("owner", false), ("label", true)]), key) {
                 (Some(false), None) => vec![Grouping::Owner],
-                (Some(true), Some(key)) if label_key_fault(key).is_none() => vec![Grouping::Label(key.into())],
+                (Some(true), Some(key)) if label_key_error(key).is_none() => vec![Grouping::Label(key.into())],
                 _ => {
-                    faults.push(fault(BUDGET_PER, value, "`owner` or `label:KEY`"));
-                    // Which of these is stricter depends on the limit and on the pod.
+                    errors.push(bad_value(BUDGET_PER, value, "`owner` or `label:KEY`"));
+                    // Both apply, since either can be the stricter, depending on the limit and on the pod.
                     vec![Grouping::Whole, Grouping::Owner]
                 }
             }
         });
-        // No node has a key that is invalid, and pods in no zone go one by one.
+        // An invalid key is kept. No node has it, so every pod is in no zone, and they go one by one.
         let topology_key = object.annotation(ONE_AT_A_TIME).map(|key| key.trim().to_owned());
-        let invalid = topology_key.as_ref().filter(|key| label_key_fault(key).is_some());
-        faults.extend(
-            invalid.map(|key| fault(ONE_AT_A_TIME, key, "a node label, such as `topology.kubernetes.io/zone`")),
+        let invalid = topology_key.as_ref().filter(|key| label_key_error(key).is_some());
+        errors.extend(
+            invalid.map(|key| bad_value(ONE_AT_A_TIME, key, "a node label, such as `topology.kubernetes.io/zone`")),
         );
 
         use UnreadyPods::{Allow, Charge, IfBudgetMet};
         let unready_pods = object.annotation(UNREADY_PODS).map_or(Allow, |value| {
             one_of(value, &[("Allow", Allow), ("IfBudgetMet", IfBudgetMet), ("Charge", Charge)]).unwrap_or_else(|| {
-                faults.push(fault(UNREADY_PODS, value, "`Allow`, `IfBudgetMet` or `Charge`"));
+                errors.push(bad_value(UNREADY_PODS, value, "`Allow`, `IfBudgetMet` or `Charge`"));
                 Charge
             })
         });
-        (Self { groupings, topology_key, unready_pods }, faults)
+        (Self { groupings, topology_key, unready_pods }, errors)
     }
 
     pub fn is_grouped(&self) -> bool {

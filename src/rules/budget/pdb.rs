@@ -47,7 +47,7 @@ impl<'a> Pdb<'a> {
             let limit = has_limit.then(|| Limit::of(spec.max_unavailable, spec.min_available)).transpose()?;
             Ok(Self { object, selector: spec.selector, limit, always_evicts_unhealthy })
         };
-        read().map_err(|fault| object.locate(fault))
+        read().map_err(|error| object.locate(error))
     }
 
     /// The ones that select the pod.
@@ -74,7 +74,7 @@ impl<'a> Pdb<'a> {
     }
 
     fn stored_status(&self) -> Result<Option<PdbStatus>, Error> {
-        self.object.status.read("status").map_err(|fault| self.object.locate(fault))
+        self.object.status.read("status").map_err(|error| self.object.locate(error))
     }
 }
 
@@ -143,8 +143,8 @@ impl<'p> PdbState<'p> {
 
     /// Pods without a controller add nothing to it.
     fn expected_scale(&mut self, members: &[Member<'p>]) -> Lookup<i64> {
-        let families = members.chunk_by(|a, b| std::ptr::eq(a.chain, b.chain)).filter_map(<[_]>::first);
-        let managed = families.filter(|member| member.pod.metadata.controller().is_some());
+        let siblings = members.chunk_by(|a, b| std::ptr::eq(a.chain, b.chain)).filter_map(<[_]>::first);
+        let managed = siblings.filter(|member| member.pod.metadata.controller().is_some());
         let found = all(managed.map(|member| Ok((member.pod, scaled_by(member.pod, member.chain)?))))?;
         // A custom kind may have `spec.replicas` and no `/scale`, which only Kubernetes' own failure to count shows.
         let has_failed = self.budget.has_failed_to_sync()?;
@@ -227,20 +227,55 @@ pub fn foresee(
     Ok(Some((reason, format!("{} {verdict}: {}", state.budget.object.title(), state.arithmetic()))))
 }
 
-/// A PodDisruptionBudget that guards every pod of `ours` and has no more slots than it. The API server spends
-/// those slots atomically, so simultaneous evictions cannot exceed ours either.
-pub(super) fn stand_in(ours: &BudgetState<'_>, namespace_pods: &NamespacePods<'_>) -> Lookup<Option<String>> {
-    let pods = ours.pod_counts.as_ref().map_or(&[][..], |pod_counts| &pod_counts.pods);
+/// A PodDisruptionBudget that guards every pod of `state` and has no more slots than it. The API server spends
+/// those slots atomically, so simultaneous evictions cannot exceed the other either.
+pub(super) fn stricter_pdb(state: &BudgetState<'_>, namespace_pods: &NamespacePods<'_>) -> Lookup<Option<String>> {
+    let pods = state.pod_counts.as_ref().map_or(&[][..], |pod_counts| &pod_counts.pods);
     let Some(pod) = pods.first() else { return Ok(None) };
     for budget in Pdb::selecting(pod, namespace_pods.cluster)? {
-        let theirs = PdbState::live(budget, namespace_pods)?;
-        let active = theirs.pods.iter().filter(|pod| pod.is_active());
+        let pdb = PdbState::live(budget, namespace_pods)?;
+        let active = pdb.pods.iter().filter(|pod| pod.is_active());
         let has_same_pods = active.map(|pod| pod.name()).eq(pods.iter().map(|pod| pod.name()));
-        let is_as_strict = theirs.status.desired_healthy >= ours.status.desired_available
-            && theirs.status.disruptions_allowed <= ours.status.unavailable_allowed;
+        let is_as_strict = pdb.status.desired_healthy >= state.status.desired_available
+            && pdb.status.disruptions_allowed <= state.status.unavailable_allowed;
         if has_same_pods && is_as_strict {
-            return Ok(Some(theirs.budget.object.title()));
+            return Ok(Some(pdb.budget.object.title()));
         }
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{cluster, object, pods_of, view, workload};
+    use serde_json::{Value, json};
+
+    fn pdb(name: &str, min_available: Value) -> Value {
+        let spec = json!({"selector": {"matchLabels": {"app": "db"}}, "minAvailable": min_available});
+        object("policy/v1", "PodDisruptionBudget", name, spec)
+    }
+
+    fn first_eviction(owner: &Value, budgets: &[Value]) -> Reason {
+        let pods = pods_of(owner);
+        let cluster = cluster(json!({"pods": pods, "owners": [owner], "budgets": budgets}));
+        foresee(&view(&pods[0]), &cluster, &NamespacePods::of(&cluster, "shop")).unwrap().unwrap().0
+    }
+
+    #[test]
+    fn a_percentage_rounds_up_and_two_budgets_refuse() {
+        let db = workload("StatefulSet", "db", 3);
+        assert_eq!(first_eviction(&db, &[pdb("a", json!("66%"))]), Reason::WithinBudget);
+        assert_eq!(first_eviction(&db, &[pdb("a", json!("67%"))]), Reason::DisruptionBudgetExhausted);
+        assert_eq!(first_eviction(&db, &[pdb("a", json!(1)), pdb("b", json!(1))]), Reason::DisruptionBudgetExhausted);
+    }
+
+    #[test]
+    fn a_custom_kind_has_no_scale_once_kubernetes_has_failed_to_count_it() {
+        let (mut db, mut budget) = (workload("Database", "db", 3), pdb("a", json!("50%")));
+        db["apiVersion"] = "example.com/v1".into();
+        assert_eq!(first_eviction(&db, std::slice::from_ref(&budget)), Reason::WithinBudget);
+        budget["status"] = json!({"conditions": [{"type": "DisruptionAllowed", "reason": "SyncFailed"}]});
+        assert_eq!(first_eviction(&db, &[budget]), Reason::DisruptionBudgetExhausted);
+    }
 }

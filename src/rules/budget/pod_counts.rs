@@ -127,3 +127,33 @@ impl<'p> PodCounts<'p> {
         Ok(true)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{cluster, object, owned_by, pods_of, reference, view, workload};
+    use serde_json::{Value, json};
+
+    fn total(scope: &Value, owners: &[&Value], pods: &[Value]) -> i64 {
+        let cluster = cluster(json!({"owners": owners, "pods": pods}));
+        PodCounts::take(&view(scope), &NamespacePods::of(&cluster, "shop").unwrap(), true).unwrap().total()
+    }
+
+    #[test]
+    fn a_selector_counts_a_workload_that_has_no_pod() {
+        let (a, b) = (workload("StatefulSet", "a", 2), workload("StatefulSet", "b", 3));
+        let scope = json!({"selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}});
+        assert_eq!(total(&scope, &[&a, &b], &pods_of(&a)), 5);
+    }
+
+    #[test]
+    fn workloads_below_a_custom_owner_add_up_and_its_replica_sets_do_not() {
+        let operator = object("example.com/v1", "Monitor", "metrics", json!({"replicas": 3}));
+        for (kind, expected) in [("StatefulSet", 5), ("ReplicaSet", 3)] {
+            let [a, b] =
+                [("a", 2), ("b", 3)].map(|(name, replicas)| owned_by(workload(kind, name, replicas), &operator));
+            let pods = [pods_of(&a), pods_of(&b)].concat();
+            assert_eq!(total(&json!({"targetRef": reference(&operator)}), &[&operator, &a, &b], &pods), expected);
+        }
+    }
+}

@@ -5,7 +5,7 @@ use crate::context::{Cluster, End, Lookup, NamespacePods, OwnerChain, all};
 use crate::model::{LabelSelector, Object, Pod, Reference};
 use serde::Deserialize;
 
-/// Which pods a budget is about. It is read on its own, so that a fault elsewhere harms no other pods.
+/// Which pods a budget is about. It is read on its own, so that an error elsewhere harms no other pods.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
@@ -16,12 +16,12 @@ pub struct Scope {
 
 impl Scope {
     pub fn read(object: &Object<'_>) -> Result<Self, Error> {
-        object.spec.read("spec").map_err(|fault| object.locate(fault))
+        object.spec.read("spec").map_err(|error| object.locate(error))
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
         match (&self.target_ref, &self.selector) {
-            (Some(target), None) => target.fault().map_or(Ok(()), |fault| Err(Error::at("spec.targetRef", fault))),
+            (Some(target), None) => target.error().map_or(Ok(()), |error| Err(Error::at("spec.targetRef", error))),
             (None, Some(selector)) if selector.is_empty() => Err(Error::at("spec.selector", "must not be empty")),
             (None, Some(selector)) => selector.check("spec.selector"),
             _ => Err(Error::at("spec.selector", "set exactly one of selector and targetRef")),
@@ -34,7 +34,7 @@ impl Scope {
             return Ok(Some(format!("its selector `{selector}` matches the pod's labels")));
         }
         let Some(target) = &self.target_ref else { return Ok(None) };
-        if target.fault().is_some() {
+        if target.error().is_some() {
             let named = chain.complete()?.iter().any(|owner| owner.name() == target.name);
             return Ok(named.then(|| "its target has the name of one of the pod's owners".into()));
         }

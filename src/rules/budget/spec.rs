@@ -73,8 +73,8 @@ impl Limit {
 
 impl std::fmt::Display for Limit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (field, amount) = self.field();
-        write!(f, "{field} {amount}")
+        let (field, value) = self.field();
+        write!(f, "{field} {value}")
     }
 }
 
@@ -106,7 +106,7 @@ impl<'a> Budget<'a> {
             terms.ignored_pod_selector.iter().try_for_each(|ignored| ignored.check("spec.ignoredPodSelector"))?;
             let total = terms.protect_total_replicas.filter(|total| *total > 0);
             Ok(Self {
-                // A word that we do not know was meant to protect something.
+                // An unknown operation was meant to protect something, so the budget then protects against all.
                 operations: protected_operations(object, &terms).unwrap_or_else(|_| Operation::ALL.into()),
                 total: total.or(annotated_total(object)?).filter(|total| *total > 0).map(i64::from),
                 limit: Limit::of(terms.max_unavailable, terms.min_available)?,
@@ -116,7 +116,7 @@ impl<'a> Budget<'a> {
                 scope,
             })
         };
-        read().map_err(|fault| object.locate(fault))
+        read().map_err(|error| object.locate(error))
     }
 
     /// The budgets that cover a pod, each with the reason.
@@ -124,7 +124,7 @@ impl<'a> Budget<'a> {
         Self::covering_among(pod, cluster, &|_| true)
     }
 
-    /// The others are not read, so they ask for nothing and cannot be at fault.
+    /// Like [`Self::covering`], among the budgets that pass `is_candidate`. The others cause no need and no error.
     pub(super) fn covering_among(
         pod: &Pod<'_>,
         cluster: &'a Cluster<'a>,
@@ -150,7 +150,7 @@ impl<'a> Budget<'a> {
     }
 
     pub fn stored_status(&self) -> Result<Option<BudgetStatus>, Error> {
-        self.object.status.read("status").map_err(|fault| self.object.locate(fault))
+        self.object.status.read("status").map_err(|error| self.object.locate(error))
     }
 }
 
@@ -178,8 +178,8 @@ fn protected_operations(object: &Object<'_>, terms: &Terms) -> Result<Vec<Operat
 
 pub(super) fn annotated_total(object: &Object<'_>) -> Result<Option<i32>, Error> {
     let parse = |text: &str| {
-        let fault = |_| Error::at(annotation_path(TOTAL_ANNOTATION), format!("{} is not a whole number", quoted(text)));
-        text.parse().map_err(fault)
+        let error = |_| Error::at(annotation_path(TOTAL_ANNOTATION), format!("{} is not a whole number", quoted(text)));
+        text.parse().map_err(error)
     };
     object.annotation(TOTAL_ANNOTATION).map(parse).transpose()
 }

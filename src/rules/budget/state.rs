@@ -17,7 +17,7 @@ pub struct BudgetState<'p> {
     pub pod_counts: Option<Rc<PodCounts<'p>>>,
     pub(super) unavailable: Vec<(&'p Pod<'p>, Unavailable)>,
     /// The pods that the count left out for their stored reservations.
-    set_aside: Vec<&'p Pod<'p>>,
+    reserved: Vec<&'p Pod<'p>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,8 +77,8 @@ impl<'p> BudgetState<'p> {
     }
 
     fn new(budget: Budget<'p>, status: BudgetStatus) -> Self {
-        let (unavailable, set_aside) = Default::default();
-        Self { budget, group: None, status, summary: None, pod_counts: None, zones: None, unavailable, set_aside }
+        let (unavailable, reserved) = Default::default();
+        Self { budget, group: None, status, summary: None, pod_counts: None, zones: None, unavailable, reserved }
     }
 
     /// From a group's pods, and the reservations that have not expired.
@@ -86,7 +86,7 @@ impl<'p> BudgetState<'p> {
         budget: Budget<'p>,
         group: Group,
         pod_counts: PodCounts<'p>,
-        reserved: &BudgetStatus,
+        stored: &BudgetStatus,
     ) -> Result<Self, Error> {
         let total = budget.total.unwrap_or_else(|| pod_counts.total());
         let status = BudgetStatus {
@@ -97,8 +97,8 @@ impl<'p> BudgetState<'p> {
         };
         let (mut state, mut available) = (Self { group, ..Self::new(budget, status) }, 0);
         for &pod in &pod_counts.pods {
-            if reserved.reservation_count() > 0 && state.status.copy_reservation(pod.name(), reserved) {
-                state.set_aside.push(pod);
+            if stored.reservation_count() > 0 && state.status.copy_reservation(pod.name(), stored) {
+                state.reserved.push(pod);
                 continue;
             }
             match unavailability(pod)? {
@@ -135,13 +135,13 @@ impl<'p> BudgetState<'p> {
     }
 
     pub fn has_stored_reservations(&self) -> bool {
-        !self.set_aside.is_empty()
+        !self.reserved.is_empty()
     }
 
     /// For simulations: enough time has passed for every reservation to expire unused.
     pub fn expire_reservations(&mut self) -> Result<(), Error> {
         let mut available = self.status.current_available;
-        for pod in std::mem::take(&mut self.set_aside) {
+        for pod in std::mem::take(&mut self.reserved) {
             match unavailability(pod)? {
                 Some(why) => self.unavailable.push((pod, why)),
                 None => available += 1,
@@ -157,7 +157,7 @@ impl<'p> BudgetState<'p> {
     fn set_available(&mut self, available: i32) {
         // An unready pod was never counted as available, so its slot is taken separately.
         let charges_unready = self.budget.options.unready_pods == UnreadyPods::Charge;
-        let charged = self.set_aside.iter().filter(|pod| charges_unready && is_unready(pod)).count() as i32;
+        let charged = self.reserved.iter().filter(|pod| charges_unready && is_unready(pod)).count() as i32;
         self.status.current_available = available;
         self.status.unavailable_allowed = (available - self.status.desired_available).saturating_sub(charged).max(0);
     }
@@ -198,7 +198,7 @@ impl<'p> BudgetState<'p> {
         // A pod that is leaving is down only until another has taken its place.
         let leaving = pod_counts.leaving.iter().filter(|_| short > 0);
         let unavailable = self.unavailable.iter().map(|(pod, _)| pod).filter(|pod| !pod.spec.node_name.is_empty());
-        let down = unavailable.chain(&self.set_aside).chain(leaving).copied();
+        let down = unavailable.chain(&self.reserved).chain(leaving).copied();
         zones.obstacle(pod, down.clone(), short - down.count() as i64)
     }
 
@@ -224,7 +224,7 @@ impl<'p> BudgetState<'p> {
                     0
                 }
             }
-            // A charge leaves the stored count as it was, so every reservation may still be in it.
+            // A reservation does not lower the stored `currentAvailable`, so each is subtracted here.
             None if is_fixed && self.budget.total.is_none() => {
                 available - self.status.reservation_count() as i64 - i64::from(self.status.total_replicas)
             }

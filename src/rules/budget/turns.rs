@@ -39,7 +39,8 @@ fn drain_of(node: &Node<'_>) -> Drain {
     if is_announced { stamp.map_or(Drain::Unstamped, Drain::Since) } else { Drain::NotAnnounced }
 }
 
-/// The zones with a drain take the turns in rotation. Only stamps that every list has by now count, so all agree.
+/// The zone whose turn it is; the zones with a drain rotate. A drain counts once it is old enough to be in every
+/// request's list of nodes, so that all requests agree.
 fn zone_in_turn<'p>(zones: &Zones<'p>, nodes: &[Node<'_>], turn_start: Time) -> Option<Option<&'p str>> {
     let is_settled =
         |node: &&Node<'_>| matches!(drain_of(node), Drain::Since(stamp) if stamp <= turn_start.plus(-SETTLE));
@@ -60,9 +61,9 @@ pub fn wait(
     let mut unguarded = Vec::new();
     for state in states {
         // A PodDisruptionBudget knows no zones, and charges for no unready pod.
-        let can_stand_in = disruption.operation == Operation::Evict && state.zones.is_none() && !is_unready(pod);
-        match can_stand_in
-            .then(|| cluster.optional(pdb::stand_in(state, namespace_pods)))
+        let pdb_may_guard = disruption.operation == Operation::Evict && state.zones.is_none() && !is_unready(pod);
+        match pdb_may_guard
+            .then(|| cluster.optional(pdb::stricter_pdb(state, namespace_pods)))
             .transpose()?
             .flatten()
             .flatten()
@@ -132,7 +133,7 @@ pub fn wait(
             }
         }
         let slots = i64::from(state.status.unavailable_allowed).max(state.surplus(disruption));
-        // Pods in no known zone could each be in another.
+        // Pods whose zone is unknown may all be in different ones, so only one goes.
         let slots = if zone_of(pod) == Some(None) { slots.min(1) } else { slots };
         let queue = format!("it has {} and {} ahead in this turn", counted(slots, "slot"), counted(ahead, "pod"));
         let step = Step::new("turn", queue.clone()).with_numbers(&[("slots", slots), ("ahead", ahead)]);

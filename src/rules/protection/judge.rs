@@ -50,3 +50,41 @@ pub fn judge_deletion(kind: &GroupKind<'_>, object: &Object<'_>, cluster: &Clust
     };
     Ok(Decision::after(steps, reason, format!("{title} {outcome}")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{cluster, object, owned_by, pods_of, view, workload};
+    use serde_json::{Value, json};
+
+    fn delete(mut object: Value, value: &str, slots: Value) -> Reason {
+        object["metadata"]["labels"] = json!({LABEL: value});
+        let object: Object<'_> = view(&object);
+        let kind = view(&json!({"group": object.group(), "kind": object.kind.as_str()}));
+        judge_deletion(&kind, &object, &cluster(slots)).unwrap().reason
+    }
+
+    #[test]
+    fn cascading_protects_a_workload_while_it_has_replicas() {
+        let reason = |replicas, value| delete(workload("Deployment", "web", replicas), value, json!({}));
+        assert_eq!(reason(1, "cascading"), Reason::HasDependents);
+        assert_eq!(reason(0, "Cascading"), Reason::NoDependents);
+        assert_eq!(reason(0, "Always"), Reason::DeletionProtected);
+        assert_eq!(reason(0, "true"), Reason::InvalidProtectionLabel);
+    }
+
+    #[test]
+    fn cascading_protects_a_namespace_while_it_has_a_pod() {
+        let reason = |pods: &[Value]| {
+            delete(object("v1", "Namespace", "shop", json!({})), "Cascading", json!({"pods": pods, "claims": []}))
+        };
+        assert_eq!(reason(&pods_of(&workload("StatefulSet", "db", 1))), Reason::HasDependents);
+        assert_eq!(reason(&[]), Reason::NoDependents);
+    }
+
+    #[test]
+    fn a_label_that_a_controller_copied_protects_nothing() {
+        let copy = owned_by(object("v1", "ConfigMap", "web", json!({})), &workload("Deployment", "web", 1));
+        assert_eq!(delete(copy, "Always", json!({})), Reason::NotProtected);
+    }
+}

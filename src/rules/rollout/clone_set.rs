@@ -141,7 +141,7 @@ impl<'a> CloneSet<'a> {
         let replicas = object.scale()?.unwrap_or(1);
         Self::from_spec(object, spec, replicas)
             .map(|set| Self { selector, ..set })
-            .map_err(|fault| object.locate(fault))
+            .map_err(|error| object.locate(error))
     }
 
     fn from_spec(object: &Owner<'a>, spec: Spec<'a>, replicas: i64) -> Result<Self, Error> {
@@ -153,19 +153,19 @@ impl<'a> CloneSet<'a> {
         }
         let is_alpha = object.api_version.ends_with("/v1alpha1");
         let (policy, strategy, path) = spec.update_strategy.settle(is_alpha)?;
-        let amount =
-            |amount: &IntOrPercent, round, field: &str| amount.of(replicas, round).map_err(|fault| fault.under(field));
-        let within = |fault: Error| fault.under(path);
+        let value =
+            |value: &IntOrPercent, round, field: &str| value.of(replicas, round).map_err(|error| error.under(field));
+        let within = |error: Error| error.under(path);
 
         let max_surge =
-            strategy.max_surge.map_or(Ok(0), |surge| amount(&surge, Round::Up, "maxSurge")).map_err(within)?;
+            strategy.max_surge.map_or(Ok(0), |surge| value(&surge, Round::Up, "maxSurge")).map_err(within)?;
         let max_surge = if strategy.paused { 0 } else { max_surge };
         let round = if max_surge == 0 { Round::Up } else { Round::Down };
         let max_unavailable = match strategy.max_unavailable {
-            Some(limit) => amount(&limit, round, "maxUnavailable").map_err(within)?,
-            // Never 0, or ready pods in `podsToDelete` could not go.
+            Some(limit) => value(&limit, round, "maxUnavailable").map_err(within)?,
+            // The limit is at least 1, since ready pods in `podsToDelete` could otherwise never go.
             None if policy == Policy::OnDelete => (replicas / 5).max(replicas.min(1)),
-            None => amount(&IntOrPercent::Text("20%".into()), round, "maxUnavailable")?,
+            None => value(&IntOrPercent::Text("20%".into()), round, "maxUnavailable")?,
         };
         let partition = strategy.partition.map_or(Ok(0), |partition| kept_by(&partition, replicas));
         check_each(&strategy.priority_strategy.weight_priority, "priorityStrategy.weightPriority", |term| {
@@ -176,14 +176,14 @@ impl<'a> CloneSet<'a> {
         let mut scale = spec.scale_strategy;
         scale.pods_to_delete.arrange();
         let scale_limit =
-            scale.max_unavailable.map(|limit| amount(&limit, Round::Up, "spec.scaleStrategy.maxUnavailable"));
+            scale.max_unavailable.map(|limit| value(&limit, Round::Up, "spec.scaleStrategy.maxUnavailable"));
         let exclusion_label = object.label("apps.kruise.io/cloneset-scaling-exclude-preparing-delete");
         Ok(Self {
             metadata: object.metadata.clone(),
             selector: LabelSelector::default(),
             template: spec.template.metadata,
             replicas,
-            partition: partition.map_err(|fault| within(fault.under("partition")))?,
+            partition: partition.map_err(|error| within(error.under("partition")))?,
             max_unavailable,
             max_surge,
             scale_max_unavailable: scale_limit.transpose()?,

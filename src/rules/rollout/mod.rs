@@ -1,13 +1,16 @@
 //! CloneSets: which pods go first, and the controller's next step. We compute the step; we do not take it.
 
+mod batch;
 mod budgets;
 mod claims;
 mod clone_set;
+mod controller;
 mod deletion_order;
 mod in_place;
 mod order;
 mod order_rule;
 mod play;
+mod queued;
 mod quota;
 mod replica;
 mod scaling;
@@ -16,9 +19,11 @@ mod step;
 mod update_order;
 mod updating;
 
+pub use batch::{Batch, How};
 pub use clone_set::CloneSet;
+pub use controller::Revisions;
 pub use order::{Order, Purpose, order_pods};
 pub use order_rule::OrderRule;
 pub use play::{Outcome, Play};
 pub use replica::{INSTANCE_ID, LIFECYCLE_STATE, REVISION_HASH, SPECIFIED_DELETE, State};
-pub use step::{Batch, How, Revisions, Rollout, next_step};
+pub use step::{Rollout, next_step};

@@ -1,7 +1,8 @@
 //! Plays a rollout's passes to the end.
 
+use super::batch::{Batch, How};
+use super::controller::Controller;
 use super::replica::{Hooked, Replica, State};
-use super::step::{Batch, Controller, How};
 use crate::context::Lookup;
 use crate::model::{
     Condition, Metadata, Owner, OwnerReference, Phase, Pod, PodStatus, Sort, Time, counted, short_hash,
@@ -9,7 +10,7 @@ use crate::model::{
 use serde::Serialize;
 use std::cmp::Reverse;
 
-/// Each pass looks at every pod. This many looks, such as 1,000 pods one at a time several times over, take seconds.
+/// The limit on a play's work, counted as one for each pod in each pass. Reaching it takes a few seconds.
 const MOST_LOOKS: usize = 30_000_000;
 
 #[derive(Debug, Serialize)]
@@ -60,7 +61,7 @@ pub(super) fn play(
     let mut model = Replica::of(&healthy, controller.set, Time::default())?;
     (model.is_ready_long_enough, model.rank.is_assigned, model.state) = (true, true, State::Normal);
     // Budgets matter only to updates, so a rollout that only scales does not ask for them.
-    let is_guarded =
+    let needs_budgets =
         controller.set.updates_by_itself() && replicas.iter().any(|r| r.revision != controller.update_hash());
 
     let (mut batches, mut looks) = (Vec::new(), 0);
@@ -72,10 +73,10 @@ pub(super) fn play(
         (model.rank.ready_since, model.rank.created) = (since, since);
         apply(&batch, &mut replicas, &model, [&revisions.current_revision, &revisions.update_revision], &mut changes);
         let has_moved = replicas.iter_mut().fold(batch.changes_pods(), |moved, replica| let_time_pass(replica) | moved);
-        if is_guarded {
-            changes.into_iter().try_for_each(|(pod, change)| controller.guard.count(pod, change))?;
+        if needs_budgets {
+            changes.into_iter().try_for_each(|(pod, change)| controller.budgets.count(pod, change))?;
         }
-        let was_reserved = controller.guard.settle()?;
+        let was_reserved = controller.budgets.settle()?;
         looks += replicas.len() + 100;
         if batch.changes_pods() || !batch.delete_claims.is_empty() {
             batches.push(batch);

@@ -5,7 +5,7 @@ use super::replica::Replica;
 
 #[derive(Debug)]
 pub(super) struct Quota {
-    /// Pods to have, surge included, less those that there are.
+    /// How many pods are missing, surge included. It is negative if there are too many.
     pub shortfall: i64,
     /// How many of the pods that are created take the current revision.
     pub shortfall_of_old: i64,

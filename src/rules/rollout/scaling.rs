@@ -1,10 +1,11 @@
 //! The first part of a pass: creating and deleting pods.
 
+use super::batch::{Batch, NewPod};
 use super::claims::require_claims;
+use super::controller::Controller;
 use super::deletion_order::for_deletion;
 use super::quota::Quota;
 use super::replica::{Replica, State};
-use super::step::{Batch, Controller, NewPod};
 use crate::Error;
 use crate::context::{Lookup, both};
 use crate::model::{Step, counted, some_of};

@@ -1,8 +1,8 @@
 //! `scatterStrategy`: spaces the pods that carry a label evenly through the update order.
 
 use super::clone_set::ScatterTerm;
+use super::queued::Queued;
 use super::replica::Replica;
-use super::update_order::Queued;
 use crate::model::Sort;
 use std::cmp::Reverse;
 

@@ -3,18 +3,11 @@
 use super::CloneSet;
 use super::clone_set::Priorities;
 use super::order_rule::{OrderRule, first_difference};
+use super::queued::Queued;
 use super::replica::{Replica, State};
 use super::scatter::scatter;
 use crate::model::Sort;
 use std::cmp::Ordering;
-
-#[derive(Clone, Copy)]
-pub(super) struct Queued<'r> {
-    pub replica: &'r Replica<'r>,
-    /// Lowest first.
-    priority: (i64, i64),
-    pub is_scattered: bool,
-}
 
 fn priority(priorities: &Priorities, replica: &Replica<'_>) -> (i64, i64) {
     let labels = &replica.pod.metadata.labels;

@@ -1,10 +1,11 @@
 //! The rest of a pass: lifecycle transitions, and updates.
 
+use super::batch::{Batch, How, PodUpdate};
 use super::clone_set::Policy;
+use super::controller::Controller;
 use super::quota::Quota;
 use super::replica::{Replica, State};
 use super::scaling::hook_hold;
-use super::step::{Batch, Controller, How, PodUpdate};
 use super::update_order::for_update;
 use crate::context::{Lookup, LookupError};
 use crate::model::{Step, counted, some_of};
@@ -79,7 +80,7 @@ impl Controller<'_, '_> {
                 is_limited = true;
                 continue;
             }
-            if replica.is_available() && refusal.is_some() && !self.guard.tells_pods_apart() {
+            if replica.is_available() && refusal.is_some() && !self.budgets.tells_pods_apart() {
                 continue;
             }
             let obstacle = self.obstacle(replica).map_err(|error| self.with_budgets(error))?;
@@ -87,7 +88,7 @@ impl Controller<'_, '_> {
                 immovable.push(format!("{} ({obstacle})", replica.name));
                 continue;
             }
-            if let Some(hold) = self.guard.charge(replica.pod)? {
+            if let Some(hold) = self.budgets.charge(replica.pod)? {
                 refusal.get_or_insert(hold);
                 continue;
             }

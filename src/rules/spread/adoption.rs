@@ -1,7 +1,8 @@
 //! Which subset a pod that was there before the spread belongs to.
 
 use super::inject::{patchable, patched};
-use super::spec::{Spread, subset_path};
+use super::spec::Spread;
+use super::subset::subset_path;
 use crate::Error;
 use crate::json::equivalent;
 use crate::model::{Node, NodeTerm, Pod, PreferredTerm, Scheduling, Taint, Toleration};
@@ -16,7 +17,7 @@ pub(super) struct Adoption<'s> {
 impl<'s> Adoption<'s> {
     pub fn new(spread: &'s Spread<'s>) -> Result<Self, Error> {
         let terms = spread.subsets.iter().enumerate().map(|(index, subset)| {
-            subset.terms().map_err(|fault| spread.object.locate(fault.under(&subset_path(index))))
+            subset.terms().map_err(|error| spread.object.locate(error.under(&subset_path(index))))
         });
         Ok(Self { spread, terms: terms.collect::<Result<_, _>>()? })
     }
@@ -61,7 +62,7 @@ impl<'s> Adoption<'s> {
 }
 
 fn fits(own: &Scheduling, (required, _, tolerations): &Terms, node: &Node<'_>) -> bool {
-    // Neither of these says that the pod did not belong on the node when it was scheduled.
+    // A cordon and a soft taint are ignored, since the scheduler may have put the pod there despite them.
     let mut taints = node.spec.taints.iter().filter(|t| t.key != Taint::CORDON && t.effect != "PreferNoSchedule");
     let own_terms = own.required_terms();
     taints.all(|taint| own.tolerations.iter().chain(tolerations).any(|toleration| toleration.tolerates(taint)))

@@ -42,7 +42,7 @@ impl Placing<'_> {
 
     /// `None` when no status could change the choice, so none is asked for.
     fn status(&self, counts_matter: bool) -> Lookup<Option<SpreadStatus>> {
-        let can_be_marked = self.spread.patience().is_some() && self.spread.subsets.len() > 1;
+        let can_be_marked = self.spread.reschedule_after().is_some() && self.spread.subsets.len() > 1;
         if counts_matter || can_be_marked {
             return status_for_admission(self.spread, self.cluster, self.settings).map(Some);
         }
@@ -99,60 +99,71 @@ impl Placing<'_> {
             self.note(spread.subsets.first().map_or("", |first| &first.name), "has no cap", &[]);
             return Ok(Some(Choice::default()));
         };
-        let books = status.versioned_subset_statuses.entry(revision_of(pod, self.settings).into()).or_default();
-        if books.is_empty() {
-            *books = empty_subset_statuses(spread, &spread.caps(self.cluster, self.settings)?);
+        let statuses = status.versioned_subset_statuses.entry(revision_of(pod, self.settings).into()).or_default();
+        if statuses.is_empty() {
+            *statuses = empty_subset_statuses(spread, &spread.caps(self.cluster, self.settings)?);
         }
         // Neither an annotation nor the target's scale changes the generation, so the stored room may be from before.
         if spread.fill.is_some() || self.settings.current_caps {
             let caps = spread.caps(self.cluster, self.settings)?;
-            books.iter_mut().zip(caps).for_each(|(book, cap)| book.missing_replicas = book.room(cap));
+            statuses
+                .iter_mut()
+                .zip(caps)
+                .for_each(|(subset_status, cap)| subset_status.missing_replicas = subset_status.room(cap));
         }
         // The name of a pod that is being deleted cannot key a reservation: a list that still shows it would end it.
-        let is_reused = books.iter().any(|book| book.deleting_pods.contains_key(pod.name()));
+        let is_reused = statuses.iter().any(|subset_status| subset_status.deleting_pods.contains_key(pod.name()));
         let uid = if pod.name().is_empty() || is_reused { self.request.uid.as_str() } else { "" };
         let key = if uid.is_empty() { pod.name() } else { uid };
         if key.is_empty() {
             return Err(self.request.missing("uid").into());
         }
-        if let Some((subset, book)) = books.iter().enumerate().find(|(_, book)| book.creating_pods.contains_key(key)) {
-            self.note(&book.name, "holds a place for this pod already", &[]);
-            return Ok(Some(Choice { subset, place: book.taken() - 1, uid: uid.into(), ..Choice::default() }));
+        if let Some((subset, subset_status)) =
+            statuses.iter().enumerate().find(|(_, subset_status)| subset_status.creating_pods.contains_key(key))
+        {
+            self.note(&subset_status.name, "holds a place for this pod already", &[]);
+            return Ok(Some(Choice { subset, place: subset_status.taken() - 1, uid: uid.into(), ..Choice::default() }));
         }
 
-        let Some(mut choice) = self.first_with_room(books)? else { return Ok(None) };
-        let is_counted = |book: &&mut SubsetStatus| book.missing_replicas != UNLIMITED || spread.fill.is_some();
-        if let Some(book) = books.get_mut(choice.subset).filter(is_counted).filter(|_| !self.settings.read_only) {
-            book.missing_replicas = (book.missing_replicas - 1).max(UNLIMITED);
-            book.deleting_pods.remove(pod.name());
-            book.creating_pods.insert(key.into(), self.cluster.now()?.floor());
+        let Some(mut choice) = self.first_with_room(statuses)? else { return Ok(None) };
+        let is_counted =
+            |subset_status: &&mut SubsetStatus| subset_status.missing_replicas != UNLIMITED || spread.fill.is_some();
+        if let Some(subset_status) =
+            statuses.get_mut(choice.subset).filter(is_counted).filter(|_| !self.settings.read_only)
+        {
+            subset_status.missing_replicas = (subset_status.missing_replicas - 1).max(UNLIMITED);
+            subset_status.deleting_pods.remove(pod.name());
+            subset_status.creating_pods.insert(key.into(), self.cluster.now()?.floor());
             (choice.uid, choice.status) = (uid.into(), Some(status));
         }
         Ok(Some(choice))
     }
 
-    fn first_with_room(&mut self, books: &[SubsetStatus]) -> Lookup<Option<Choice>> {
+    fn first_with_room(&mut self, statuses: &[SubsetStatus]) -> Lookup<Option<Choice>> {
         let Some(fill) = &self.spread.fill else {
-            for (subset, book) in books.iter().enumerate() {
-                if let Some(choice) = self.try_subset(subset, book)? {
+            for (subset, subset_status) in statuses.iter().enumerate() {
+                if let Some(choice) = self.try_subset(subset, subset_status)? {
                     return Ok(Some(choice));
                 }
             }
             return Ok(None);
         };
         let caps = self.spread.caps(self.cluster, self.settings)?;
-        if let Some(choice) = self.settings.read_only.then(|| self.by_quota(fill, books, &caps)).transpose()?.flatten()
+        if let Some(choice) =
+            self.settings.read_only.then(|| self.by_quota(fill, statuses, &caps)).transpose()?.flatten()
         {
             return Ok(Some(choice));
         }
-        let counts: Vec<i64> = books.iter().map(SubsetStatus::taken).collect();
-        let mut is_open = vec![true; books.len()];
-        // The full ones come last, only to say so.
+        let counts: Vec<i64> = statuses.iter().map(SubsetStatus::taken).collect();
+        let mut is_open = vec![true; statuses.len()];
+        // The full subsets are tried last, so that the explanation names them too.
         let first_open = |is_open: &[bool]| is_open.iter().position(|is_open| *is_open);
         while let Some(subset) = fill.next(&counts, &caps, &|i| is_open.get(i) == Some(&true)).or(first_open(&is_open))
         {
             is_open.get_mut(subset).into_iter().for_each(|is_open| *is_open = false);
-            if let Some(choice) = books.get(subset).map(|book| self.try_subset(subset, book)).transpose()?.flatten() {
+            if let Some(choice) =
+                statuses.get(subset).map(|subset_status| self.try_subset(subset, subset_status)).transpose()?.flatten()
+            {
                 return Ok(Some(choice));
             }
         }
@@ -161,7 +172,7 @@ impl Placing<'_> {
 
     /// Requests that overlap would all find the same subset furthest behind. So under a host that cannot write, each
     /// picks one of the places that its controller's pods will have filled in the end.
-    fn by_quota(&mut self, fill: &Fill, books: &[SubsetStatus], caps: &[Option<i64>]) -> Lookup<Option<Choice>> {
+    fn by_quota(&mut self, fill: &Fill, statuses: &[SubsetStatus], caps: &[Option<i64>]) -> Lookup<Option<Choice>> {
         let Some(controller) = self.pod.metadata.controller() else { return Ok(None) };
         let (scope, namespace) = (&self.spread.scope, self.pod.namespace());
         let scale = if scope.target_filter.replicas_path_list.is_empty() {
@@ -170,14 +181,15 @@ impl Placing<'_> {
             let target = self.cluster.owner(namespace, &scope.target_ref)?;
             target.map(|target| self.spread.replicas_of(target, self.settings)).transpose()?
         };
-        let taken: i64 = books.iter().map(SubsetStatus::taken).sum();
+        let taken: i64 = statuses.iter().map(SubsetStatus::taken).sum();
         let wanted = scale.unwrap_or(0).clamp(taken + 1, taken + MOST_CANDIDATES);
-        let (mut quotas, mut vacancies) = (vec![0; books.len()], Vec::new());
-        let is_open = |subset: usize| books.get(subset).is_some_and(|book| !book.is_unschedulable());
+        let (mut quotas, mut vacancies) = (vec![0; statuses.len()], Vec::new());
+        let is_open =
+            |subset: usize| statuses.get(subset).is_some_and(|subset_status| !subset_status.is_unschedulable());
         for subset in fill.sequence(caps, &is_open).take(wanted as usize) {
-            let Some((quota, book)) = quotas.get_mut(subset).zip(books.get(subset)) else { continue };
+            let Some((quota, subset_status)) = quotas.get_mut(subset).zip(statuses.get(subset)) else { continue };
             *quota += 1;
-            vacancies.extend((*quota > book.taken()).then_some(subset));
+            vacancies.extend((*quota > subset_status.taken()).then_some(subset));
         }
         let Some(pick) = hash::of(&[&self.request.uid, "subset"]).checked_rem(vacancies.len() as u64) else {
             return Ok(None);
@@ -185,35 +197,40 @@ impl Placing<'_> {
         vacancies.rotate_left(pick as usize);
         for subset in vacancies {
             // Each subset is tried once.
-            let Some((places @ 1.., book)) = quotas.get_mut(subset).map(std::mem::take).zip(books.get(subset)) else {
+            let Some((places @ 1.., subset_status)) =
+                quotas.get_mut(subset).map(std::mem::take).zip(statuses.get(subset))
+            else {
                 continue;
             };
-            let mut choice = Choice { subset, place: book.taken(), ..Choice::default() };
+            let mut choice = Choice { subset, place: subset_status.taken(), ..Choice::default() };
             if names::is_nameable(self.pod) {
-                let has_spares = book.missing_replicas == UNLIMITED;
-                let claim = Claim { subset: &book.name, places, room: places - book.taken(), has_spares };
+                let has_spares = subset_status.missing_replicas == UNLIMITED;
+                let claim =
+                    Claim { subset: &subset_status.name, places, room: places - subset_status.taken(), has_spares };
                 let Some((place, name)) = self.claim(&claim)? else { continue };
                 (choice.place, choice.name) = (place, Some(name));
             }
-            let text = format!("has {} of the {places} that it gets out of {}", book.taken(), counted(wanted, "pod"));
-            self.note(&book.name, &text, &[("replicas", book.replicas.into()), ("quota", places)]);
+            let text =
+                format!("has {} of the {places} that it gets out of {}", subset_status.taken(), counted(wanted, "pod"));
+            self.note(&subset_status.name, &text, &[("replicas", subset_status.replicas.into()), ("quota", places)]);
             return Ok(Some(choice));
         }
         Ok(None)
     }
 
-    fn try_subset(&mut self, subset: usize, book: &SubsetStatus) -> Lookup<Option<Choice>> {
-        let (room, reserved) = (book.missing_replicas, book.creating_pods.len() as i64);
-        let numbers = [("replicas", book.replicas.into()), ("reserved", reserved), ("missingReplicas", room.into())];
-        let mut choice = Choice { subset, place: book.taken(), ..Choice::default() };
+    fn try_subset(&mut self, subset: usize, subset_status: &SubsetStatus) -> Lookup<Option<Choice>> {
+        let (room, reserved) = (subset_status.missing_replicas, subset_status.creating_pods.len() as i64);
+        let numbers =
+            [("replicas", subset_status.replicas.into()), ("reserved", reserved), ("missingReplicas", room.into())];
+        let mut choice = Choice { subset, place: subset_status.taken(), ..Choice::default() };
         let obstacle = match room {
-            _ if book.is_unschedulable() => Some("is marked unschedulable".to_owned()),
+            _ if subset_status.is_unschedulable() => Some("is marked unschedulable".to_owned()),
             UNLIMITED => None,
-            ..=0 => Some(format!("is full, with {} and {reserved} reserved", counted(book.replicas, "pod"))),
+            ..=0 => Some(format!("is full, with {} and {reserved} reserved", counted(subset_status.replicas, "pod"))),
             _ if self.settings.read_only && names::is_nameable(self.pod) => {
                 let places = self.spread.caps(self.cluster, self.settings)?.get(subset).copied().flatten().unwrap_or(0);
                 let claimed =
-                    self.claim(&Claim { subset: &book.name, places, room: room.into(), has_spares: false })?;
+                    self.claim(&Claim { subset: &subset_status.name, places, room: room.into(), has_spares: false })?;
                 choice.name = claimed.map(|(_, name)| name);
                 choice.name.is_none().then(|| "has room, but pods that are going still hold its places".to_owned())
             }
@@ -221,14 +238,15 @@ impl Placing<'_> {
         };
         let Some(obstacle) = obstacle else {
             let room = if room == UNLIMITED { "no cap".into() } else { counted(room, "free place") };
-            let why = self.spread.fill.as_ref().map_or(String::new(), |fill| fill.reason(subset, book.taken()));
-            self.note(&book.name, &format!("has {room}{why}"), &numbers);
+            let why =
+                self.spread.fill.as_ref().map_or(String::new(), |fill| fill.reason(subset, subset_status.taken()));
+            self.note(&subset_status.name, &format!("has {room}{why}"), &numbers);
             return Ok(Some(choice));
         };
-        if room > 0 && !book.is_unschedulable() {
-            self.warnings.push(format!("subset {} of {} {obstacle}", book.name, self.spread.object.title()));
+        if room > 0 && !subset_status.is_unschedulable() {
+            self.warnings.push(format!("subset {} of {} {obstacle}", subset_status.name, self.spread.object.title()));
         }
-        self.note(&book.name, &obstacle, &numbers);
+        self.note(&subset_status.name, &obstacle, &numbers);
         Ok(None)
     }
 

@@ -1,7 +1,8 @@
 //! What `reconcile` does to a spread's pods: adopts them, deletes the stuck, and steers scale-down by deletion cost.
 
-use super::spec::{Placement, Spread, subset_path};
+use super::spec::{Placement, Spread};
 use super::state::{SpreadPod, SpreadState};
+use super::subset::subset_path;
 use crate::Error;
 use crate::json::{self, equivalent};
 use crate::model::{DELETION_COST, DeletionRank, Effect, Owner, Pod, Settings, Sort, Target, WorkloadKind, short_hash};
@@ -33,7 +34,7 @@ pub(super) fn costs_of_places(
 ) -> Vec<i64> {
     let (subsets, cap) = (spread.subsets.len(), caps.get(subset).copied().flatten().unwrap_or(i64::MAX));
     let even = spread.fill.as_ref().filter(|fill| fill.weights.is_some());
-    // A share of 1% has a place in every hundred.
+    // Even a share of 1% gets one of every 100 places, so this many steps reach all `count` of them.
     let sequence = even.into_iter().flat_map(|fill| fill.sequence(caps, &|_| true).take(100 * (count + 10)));
     let mut positions = (0..).zip(sequence).filter(|(_, owner)| *owner == subset).map(|(position, _)| position);
     let cost = |place: i64| match even {
@@ -45,7 +46,8 @@ pub(super) fn costs_of_places(
     (0..count as i64).map(cost).collect()
 }
 
-/// Gives each pod one of the `places`. A pod keeps the one that it has, and the best of the others get the dearest.
+/// Gives each pod one of the costs in `places`. A pod keeps the cost that it has, if that is among them. The other pods
+/// get the remaining costs, the highest going to the pod that would be deleted last.
 fn assign(pods: &[&Pod<'_>], mut places: Vec<i64>) -> Result<Vec<i64>, Error> {
     let ranked = pods.iter().enumerate().map(|(index, pod)| Ok((DeletionRank::of(pod)?, index)));
     let mut ranked = ranked.collect::<Result<Vec<_>, Error>>()?;
@@ -54,41 +56,41 @@ fn assign(pods: &[&Pod<'_>], mut places: Vec<i64>) -> Result<Vec<i64>, Error> {
     places.iter().for_each(|cost| *vacant.entry(*cost as u64).or_default() += 1);
     let mut take =
         |cost: &i64| vacant.get_mut(&(*cost as u64)).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
-    let (mut costs, mut homeless) = (vec![0; pods.len()], Vec::new());
+    let (mut costs, mut unassigned) = (vec![0; pods.len()], Vec::new());
     for (_, index) in ranked.into_iter().rev() {
         let held = pods.get(index).and_then(|pod| pod.annotation(DELETION_COST)?.parse().ok()).filter(&mut take);
         match held.zip(costs.get_mut(index)) {
             Some((held, cost)) => *cost = held,
-            None => homeless.push(index),
+            None => unassigned.push(index),
         }
     }
     places.retain(take);
-    for (index, place) in homeless.into_iter().zip(places) {
+    for (index, place) in unassigned.into_iter().zip(places) {
         costs.get_mut(index).into_iter().for_each(|cost| *cost = place);
     }
     Ok(costs)
 }
 
-pub fn pod_effects(spread: &Spread<'_>, books: &SpreadState<'_>, settings: &Settings) -> Result<Vec<Effect>, Error> {
+pub fn pod_effects(spread: &Spread<'_>, state: &SpreadState<'_>, settings: &Settings) -> Result<Vec<Effect>, Error> {
     let mut effects = Vec::new();
-    let latest = latest_revisions(books, settings)?;
-    for group in books.seats.chunk_by(|a, b| (a.revision, a.subset) == (b.revision, b.subset)) {
+    let latest = latest_revisions(state, settings)?;
+    for group in state.pods.chunk_by(|a, b| (a.revision, a.subset) == (b.revision, b.subset)) {
         let Some(first) = group.first() else { continue };
         let is_latest = latest.as_ref().is_none_or(|latest| latest.iter().any(|revision| revision == first.revision));
-        let adoption = first.subset.filter(|_| group.iter().any(|seat| seat.is_adopted));
+        let adoption = first.subset.filter(|_| group.iter().any(|spread_pod| spread_pod.is_adopted));
         let adoption = adoption.map(|subset| adoption_changes(spread, subset)).transpose()?.unwrap_or_default();
-        for (seat, cost) in group.iter().zip(costs(spread, books, group, is_latest)?) {
-            let pod = seat.member.pod;
-            if seat.is_stuck {
+        for (spread_pod, cost) in group.iter().zip(costs(spread, state, group, is_latest)?) {
+            let pod = spread_pod.member.pod;
+            if spread_pod.is_stuck {
                 effects.push(Effect::Delete { target: Target::pod(pod) });
                 continue;
             }
             let cost = cost.map(|cost| cost.to_string());
-            if !seat.is_adopted && (cost.is_none() || pod.annotation(DELETION_COST) == cost.as_deref()) {
+            if !spread_pod.is_adopted && (cost.is_none() || pod.annotation(DELETION_COST) == cost.as_deref()) {
                 continue;
             }
             let Changes { mut annotations, mut labels } =
-                if seat.is_adopted { adoption.clone() } else { Changes::default() };
+                if spread_pod.is_adopted { adoption.clone() } else { Changes::default() };
             annotations.extend(cost.map(|cost| (DELETION_COST.to_owned(), Some(cost))));
             annotations.retain(|key, value| pod.annotation(key) != value.as_deref());
             labels.retain(|key, value| pod.label(key) != value.as_deref());
@@ -101,27 +103,29 @@ pub fn pod_effects(spread: &Spread<'_>, books: &SpreadState<'_>, settings: &Sett
 /// The cost of each pod of one revision in one subset.
 fn costs(
     spread: &Spread<'_>,
-    books: &SpreadState<'_>,
+    state: &SpreadState<'_>,
     group: &[SpreadPod<'_>],
     is_latest: bool,
 ) -> Result<Vec<Option<i64>>, Error> {
     let count = spread.subsets.len();
-    let subset = group.first().and_then(|seat| seat.subset);
+    let subset = group.first().and_then(|spread_pod| spread_pod.subset);
     // An old revision empties from the first subset, which makes room there for the new one.
     let rank = subset.map_or(count, |subset| if is_latest { subset } else { count - 1 - subset });
-    let cap = subset.map_or(Some(0), |subset| books.caps.get(subset).copied().flatten());
-    let has_cost = |seat: &SpreadPod<'_>| spread.steers_deletion() && seat.member.pod.is_active();
+    let cap = subset.map_or(Some(0), |subset| state.caps.get(subset).copied().flatten());
+    let has_cost = |spread_pod: &SpreadPod<'_>| spread.steers_deletion() && spread_pod.member.pod.is_active();
     if let Some(subset) = subset.filter(|_| spread.fill.is_some()) {
-        let pods: Vec<_> = group.iter().filter(|seat| has_cost(seat)).map(|seat| seat.member.pod).collect();
-        let mut costs = assign(&pods, costs_of_places(spread, &books.caps, subset, rank, pods.len()))?.into_iter();
-        return Ok(group.iter().map(|seat| has_cost(seat).then(|| costs.next()).flatten()).collect());
+        let pods: Vec<_> =
+            group.iter().filter(|spread_pod| has_cost(spread_pod)).map(|spread_pod| spread_pod.member.pod).collect();
+        let mut costs = assign(&pods, costs_of_places(spread, &state.caps, subset, rank, pods.len()))?.into_iter();
+        return Ok(group.iter().map(|spread_pod| has_cost(spread_pod).then(|| costs.next()).flatten()).collect());
     }
-    let mut costs: Vec<_> = group.iter().map(|seat| has_cost(seat).then(|| cost_within_cap(rank, count))).collect();
+    let mut costs: Vec<_> =
+        group.iter().map(|spread_pod| has_cost(spread_pod).then(|| cost_within_cap(rank, count))).collect();
 
     let surplus = cap.and_then(|cap| costs.iter().flatten().count().checked_sub(cap.try_into().ok()?));
     if let Some(surplus @ 1..) = surplus {
-        let active = group.iter().enumerate().filter(|(_, seat)| has_cost(seat));
-        let ranked = active.map(|(index, seat)| Ok((DeletionRank::of(seat.member.pod)?, index)));
+        let active = group.iter().enumerate().filter(|(_, spread_pod)| has_cost(spread_pod));
+        let ranked = active.map(|(index, spread_pod)| Ok((DeletionRank::of(spread_pod.member.pod)?, index)));
         let mut ranked = ranked.collect::<Result<Vec<_>, Error>>()?;
         ranked.arrange();
         for (_, index) in ranked.into_iter().take(surplus) {
@@ -132,21 +136,22 @@ fn costs(
 }
 
 /// The revisions that the target is rolling towards; `None` if it has only one.
-fn latest_revisions(books: &SpreadState<'_>, settings: &Settings) -> Result<Option<Vec<String>>, Error> {
+fn latest_revisions(state: &SpreadState<'_>, settings: &Settings) -> Result<Option<Vec<String>>, Error> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct CloneSetStatus {
         update_revision: String,
     }
-    let Some(target) = books.target else { return Ok(None) };
+    let Some(target) = state.target else { return Ok(None) };
     match target.workload_kind() {
         WorkloadKind::CloneSet if settings.clone_set_revisions => {
             let CloneSetStatus { update_revision } = target.status_view()?;
             Ok((!update_revision.is_empty()).then(|| vec![short_hash(&update_revision).to_owned()]))
         }
         WorkloadKind::Deployment => {
-            let revisions = books.seats.chunk_by(|a, b| a.revision == b.revision).filter_map(<[_]>::first);
-            let sets = revisions.filter_map(|seat| Some((seat.revision, *seat.member.chain.owners.first()?)));
+            let revisions = state.pods.chunk_by(|a, b| a.revision == b.revision).filter_map(<[_]>::first);
+            let sets = revisions
+                .filter_map(|spread_pod| Some((spread_pod.revision, *spread_pod.member.chain.owners.first()?)));
             let wanted = template(target)?;
             let (mut by_template, mut by_number) = (Vec::new(), Vec::new());
             for (revision, replica_set) in sets {
@@ -163,7 +168,7 @@ fn latest_revisions(books: &SpreadState<'_>, settings: &Settings) -> Result<Opti
 }
 
 fn template(owner: &Owner<'_>) -> Result<Value, Error> {
-    let mut template: Value = owner.spec.template.read("spec.template").map_err(|fault| owner.locate(fault))?;
+    let mut template: Value = owner.spec.template.read("spec.template").map_err(|error| owner.locate(error))?;
     template.pointer_mut("/metadata/labels/pod-template-hash").map(Value::take);
     Ok(template)
 }
@@ -186,7 +191,7 @@ fn adoption_changes(spread: &Spread<'_>, index: usize) -> Result<Changes, Error>
     let mut changes = Changes::default();
     if !spread.object.annotation(KEEP_METADATA).is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         let patch = subset.patch.read::<Patch>("patch");
-        changes = patch.map_err(|fault| spread.object.locate(fault.under(&subset_path(index))))?.metadata;
+        changes = patch.map_err(|error| spread.object.locate(error.under(&subset_path(index))))?.metadata;
         changes.annotations.remove("$patch");
         changes.labels.remove("$patch");
     }

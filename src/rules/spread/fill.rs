@@ -1,8 +1,8 @@
 //! The order in which a spread fills its subsets, where `podballast.dev/` annotations change it. It empties them in
 //! the reverse.
 
-use super::spec::Subset;
-use crate::model::options::{fault, one_of, path, unknown_keys};
+use super::subset::Subset;
+use crate::model::options::{bad_value, one_of, path, unknown_keys};
 use crate::model::{IntOrPercent, Object};
 use crate::{Error, quoted};
 
@@ -19,10 +19,10 @@ pub struct Fill {
 impl Fill {
     /// `None` where the subsets fill as Kruise fills them. Of a bad value, whatever binds more is kept.
     pub fn read(object: &Object<'_>, subsets: &[Subset<'_>]) -> (Option<Self>, Vec<Error>) {
-        let mut faults = unknown_keys(object, &[FILL, MIN_REPLICAS]);
+        let mut errors = unknown_keys(object, &[FILL, MIN_REPLICAS]);
         let is_even = object.annotation(FILL).is_some_and(|value| {
             one_of(value, &[("Ordered", false), ("Even", true)]).unwrap_or_else(|| {
-                faults.push(fault(FILL, value, "`Ordered` or `Even`"));
+                errors.push(bad_value(FILL, value, "`Ordered` or `Even`"));
                 true
             })
         });
@@ -32,18 +32,22 @@ impl Fill {
             let parsed =
                 entry.rsplit_once('=').and_then(|(name, count)| Some((name.trim(), count.trim().parse::<u32>().ok()?)));
             let Some((name, count)) = parsed else {
-                faults.push(fault(MIN_REPLICAS, entry, "a subset and a number of pods; write them as in `a=1,b=2`"));
+                errors.push(bad_value(
+                    MIN_REPLICAS,
+                    entry,
+                    "a subset and a number of pods; write them as in `a=1,b=2`",
+                ));
                 continue;
             };
             let Some((subset, minimum)) = subsets.iter().zip(&mut minimums).find(|(subset, _)| subset.name == name)
             else {
                 let names = crate::model::some_of(subsets.iter().map(|subset| subset.name.as_str()));
-                faults.push(fault(MIN_REPLICAS, name, &format!("a subset; they are {names}")));
+                errors.push(bad_value(MIN_REPLICAS, name, &format!("a subset; they are {names}")));
                 continue;
             };
             let cap = if let Some(IntOrPercent::Count(cap)) = subset.max_replicas { cap.into() } else { i64::MAX };
             let mut complain =
-                |what: String| faults.push(Error::at(path(MIN_REPLICAS), format!("{} {what}", quoted(name))));
+                |what: String| errors.push(Error::at(path(MIN_REPLICAS), format!("{} {what}", quoted(name))));
             if minimum.is_some() {
                 complain("is given twice".into());
             } else if i64::from(count) > cap {
@@ -53,7 +57,7 @@ impl Fill {
         }
         let minimums: Vec<i64> = minimums.into_iter().map(Option::unwrap_or_default).collect();
         let is_used = is_even || minimums.iter().any(|minimum| *minimum > 0);
-        (is_used.then(|| Self { weights: is_even.then(|| weights(subsets)), minimums }), faults)
+        (is_used.then(|| Self { weights: is_even.then(|| weights(subsets)), minimums }), errors)
     }
 
     /// The subset that takes the next pod, of those that are `open` and below their caps.
@@ -116,4 +120,24 @@ fn weights(subsets: &[Subset<'_>]) -> Vec<i64> {
     }
     let largest = caps().flatten().map(weight).max().unwrap_or(0).max(1);
     caps().map(|cap| cap.map_or(largest, weight)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn first_six(fill: &Fill, caps: &[Option<i64>]) -> Vec<usize> {
+        fill.sequence(caps, &|_| true).take(6).collect()
+    }
+
+    #[test]
+    fn minimums_are_met_before_the_first_subset_fills() {
+        assert_eq!(first_six(&Fill { weights: None, minimums: vec![0, 2] }, &[Some(3), None]), [1, 1, 0, 0, 0, 1]);
+    }
+
+    #[test]
+    fn an_even_fill_keeps_the_shares_at_every_size() {
+        let fill = Fill { weights: Some(vec![2, 1]), minimums: vec![0, 0] };
+        assert_eq!(first_six(&fill, &[None, None]), [0, 1, 0, 0, 1, 0]);
+    }
 }

@@ -1,6 +1,6 @@
 //! What a subset does to a pod.
 
-use super::spec::Subset;
+use super::subset::Subset;
 use crate::Error;
 use crate::json::{self, Raw, Text};
 use crate::model::patch::{append, entry, merge_into_pod};
@@ -24,7 +24,7 @@ pub(super) fn patchable(pod: &Pod<'_>) -> Result<Value, Error> {
     let mut parts = Value::Null;
     spec.into_iter().for_each(|spec| *entry(&mut parts, &["spec"]) = spec.into());
     for (key, raw) in metadata.iter().filter(|(key, _)| **key != "managedFields") {
-        *entry(&mut parts, &["metadata", key]) = raw.read(key).map_err(|fault| pod.locate(fault.under("metadata")))?;
+        *entry(&mut parts, &["metadata", key]) = raw.read(key).map_err(|error| pod.locate(error.under("metadata")))?;
     }
     Ok(parts)
 }
@@ -68,7 +68,7 @@ pub(super) fn patched(mut pod: Value, subset: &Subset<'_>) -> Result<Value, Erro
     if let Some(parts) = patch.as_object_mut() {
         parts.retain(|part, _| !matches!(part.as_str(), "apiVersion" | "kind" | "status"));
     }
-    merge_into_pod(&mut pod, &patch).map_err(|fault| fault.under("patch"))?;
+    merge_into_pod(&mut pod, &patch).map_err(|error| error.under("patch"))?;
     Shape::check(&pod, |_| Ok(()))?;
     // The API server refuses a pod whose priority or preemption policy is not that of its class.
     if class(&pod) != class_before
@@ -125,10 +125,10 @@ pub(super) struct Item<'a> {
 }
 
 impl Shape<'_> {
-    /// A fault in the patched pod is reported at the patch.
+    /// An error in the patched pod is reported at the patch.
     pub fn check(pod: &Value, further: impl Fn(&Shape<'_>) -> Result<(), Error>) -> Result<(), Error> {
         let text = pod.to_string();
         let checked = json::read(&text).and_then(|shape| further(&shape));
-        checked.map_err(|fault| Error::at("patch", format!("it would leave the pod invalid: {fault}")))
+        checked.map_err(|error| Error::at("patch", format!("it would leave the pod invalid: {error}")))
     }
 }

@@ -10,6 +10,7 @@ mod place;
 mod release;
 mod spec;
 mod state;
+mod subset;
 mod successor;
 mod validate;
 
@@ -20,4 +21,4 @@ pub use release::{not_released, release};
 pub use spec::{Placement, Plan, Spread, SpreadScope, follows_scale};
 pub use state::SpreadState;
 pub use successor::Successors;
-pub use validate::{faults, judge_write};
+pub use validate::{errors, judge_write};

@@ -8,10 +8,10 @@ use crate::model::{Pod, WorkloadKind, hash};
 
 /// The API server cuts `generateName` to this length too.
 const LONGEST_PREFIX: usize = 58;
-/// Twice what a controller creates at once, so that a huge cap costs no more than a large one.
+/// The most places that are considered. It is twice what a controller creates at once, and bounds the work for a huge cap.
 pub(super) const MOST_CANDIDATES: i64 = 1000;
 
-/// Whether we may choose the pod's name. A Job's finished pods would hold theirs, and so their places, for good.
+/// Whether we may choose the pod's name. Not for a Job, whose finished pods would keep their names and places for good.
 pub(super) fn is_nameable(pod: &Pod<'_>) -> bool {
     let is_job = pod.metadata.controller().is_some_and(|owner| owner.workload_kind() == WorkloadKind::Job);
     pod.name().is_empty() && !pod.metadata.generate_name.is_empty() && !is_job
@@ -22,7 +22,8 @@ pub(super) struct Claim<'c> {
     pub subset: &'c str,
     pub places: i64,
     pub room: i64,
-    /// Whether a place whose name is held gets a second one. Requests may disagree on those, so a cap rules it out.
+    /// Whether a place whose name is taken gets a second name. Two requests could then fill one place, so a subset with
+    /// a cap has none.
     pub has_spares: bool,
 }
 
@@ -44,7 +45,8 @@ pub(super) fn claim(pod: &Pod<'_>, claim: &Claim<'_>, pods: &[Pod<'_>], request:
         let spare = named(place, &[owner, claim.subset, &number, "spare"]);
         if first.2.is_some() || spare.2.is_some_and(Pod::is_active) { spare } else { first }
     });
-    // Held names are dropped only after the cut. Skipping past them would let two requests disagree on the places.
+    // The candidates are fixed before the taken names are dropped. Otherwise two requests with different lists of pods
+    // could choose among different places, and together exceed the cap.
     let vacant = places.filter(|(.., holder)| !holder.is_some_and(Pod::is_active));
     let lowest = vacant.take(usize::try_from(claim.room.min(MOST_CANDIDATES)).ok()?);
     let mut free: Vec<_> =

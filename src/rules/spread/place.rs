@@ -3,7 +3,8 @@
 use super::choice::Placing;
 use super::costs::costs_of_places;
 use super::inject::{injected, patchable};
-use super::spec::{Placement, Spread, SpreadScope, subset_path};
+use super::spec::{Placement, Spread, SpreadScope};
+use super::subset::subset_path;
 use crate::context::{Cluster, End, Lookup, OwnerChain, all};
 use crate::json;
 use crate::model::patch::{diff, entry};
@@ -42,7 +43,7 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
     };
 
     let before = patchable(pod)?;
-    let located = |fault: crate::Error| spread.object.locate(fault.under(&subset_path(choice.subset)));
+    let located = |error: crate::Error| spread.object.locate(error.under(&subset_path(choice.subset)));
     let mut after = injected(before.clone(), subset).map_err(located)?;
     let placement = Placement { name: spread.object.name().into(), subset: subset.name.clone(), uid: choice.uid };
     *entry(&mut after, &["metadata", "annotations", Placement::ANNOTATION]) = json::write(&placement).into();
@@ -90,4 +91,43 @@ pub(super) fn spread_for<'a>(
         Ok((is_selected && scope.is_supported(settings) && owns()?).then_some(object))
     }))?;
     Ok(matching.into_iter().flatten().next().map(Spread::read).transpose()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{cluster, pod, reference, spread, view, workload};
+    use serde_json::{Value, json};
+
+    /// The decision on a new pod, when `placed` pods are in the first of two subsets with these caps.
+    fn placed_in(kind: &str, name: &str, caps: [Value; 2], placed: usize) -> Decision {
+        let web = workload(kind, "web", 5);
+        let subsets = json!([{"name": "a", "maxReplicas": caps[0]}, {"name": "b", "maxReplicas": caps[1]}]);
+        let zones = spread("zones", json!({"targetRef": reference(&web), "subsets": subsets}));
+        let mut pods: Vec<Value> = (0..placed).map(|index| pod(&format!("old-{index}"), &web)).collect();
+        for pod in &mut pods {
+            pod["metadata"]["annotations"] = json!({Placement::ANNOTATION: r#"{"name":"zones","subset":"a"}"#});
+        }
+        let cluster = cluster(json!({"owners": [web], "spreads": [zones], "pods": pods}));
+        place(&Request::default(), &view(&pod(name, &web)), &cluster, &Settings::default()).unwrap()
+    }
+
+    #[test]
+    fn a_pod_goes_to_the_first_subset_with_room_and_a_percentage_rounds_up() {
+        let message = |placed| placed_in("CloneSet", "new", [json!("30%"), Value::Null], placed).message;
+        assert!(message(1).contains("in subset a"));
+        assert!(message(2).contains("in subset b"));
+    }
+
+    #[test]
+    fn a_pod_with_no_room_is_admitted_with_a_warning() {
+        let decision = placed_in("CloneSet", "new", [json!(1), json!(0)], 1);
+        assert_eq!((decision.allowed, decision.reason, decision.warnings.len()), (true, Reason::Unplaced, 1));
+    }
+
+    #[test]
+    fn a_stateful_pod_goes_by_its_ordinal_whatever_the_counts() {
+        assert!(placed_in("StatefulSet", "web-1", [json!(2), json!(3)], 2).message.contains("in subset a"));
+        assert!(placed_in("StatefulSet", "web-2", [json!(2), json!(3)], 0).message.contains("in subset b"));
+    }
 }

@@ -18,25 +18,27 @@ pub fn release(pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Loo
 
     let (status, caps) = (status_for_admission(&spread, cluster, settings), spread.caps(cluster, settings));
     let ((mut status, caps), now) = both(both(status, caps), cluster.now())?;
-    let books = status.versioned_subset_statuses.get_mut(revision_of(pod, settings));
-    let Some(book) = books.and_then(|books| books.get_mut(index)) else { return Ok(None) };
-    if book.deleting_pods.contains_key(pod.name()) {
+    let statuses = status.versioned_subset_statuses.get_mut(revision_of(pod, settings));
+    let Some(subset_status) = statuses.and_then(|statuses| statuses.get_mut(index)) else { return Ok(None) };
+    if subset_status.deleting_pods.contains_key(pod.name()) {
         return Ok(None);
     }
-    // Under one key, the reservation and the deletion cancel until a list shows the pod.
-    if let Some(since) = book.creating_pods.remove(&placement.uid) {
-        book.creating_pods.insert(pod.name().into(), since);
+    // The reservation moves to the pod's name, so that it and the deletion cancel out until a list shows the pod.
+    if let Some(since) = subset_status.creating_pods.remove(&placement.uid) {
+        subset_status.creating_pods.insert(pod.name().into(), since);
     }
-    book.deleting_pods.insert(pod.name().into(), now.floor());
-    book.missing_replicas = book.room(caps.get(index).copied().flatten()).min(book.missing_replicas.saturating_add(1));
+    subset_status.deleting_pods.insert(pod.name().into(), now.floor());
+    subset_status.missing_replicas =
+        subset_status.room(caps.get(index).copied().flatten()).min(subset_status.missing_replicas.saturating_add(1));
 
-    let left = if is_capped(&index) && book.missing_replicas >= 0 {
-        counted(book.missing_replicas, "free place")
+    let left = if is_capped(&index) && subset_status.missing_replicas >= 0 {
+        counted(subset_status.missing_replicas, "free place")
     } else {
-        counted(book.taken(), "pod")
+        counted(subset_status.taken(), "pod")
     };
-    let message = format!("subset {} is left with {left}", book.name);
-    let step = Step::new("release", message).with_numbers(&[("missingReplicas", book.missing_replicas.into())]);
+    let message = format!("subset {} is left with {left}", subset_status.name);
+    let step =
+        Step::new("release", message).with_numbers(&[("missingReplicas", subset_status.missing_replicas.into())]);
     Ok(Some((
         Effect::SetStatus { target: Target::of(object), status: Status::Spread(status) },
         step.about(&object.title()),

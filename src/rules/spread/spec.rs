@@ -1,23 +1,20 @@
 //! A WorkloadSpread's spec, v1alpha1 and v1beta1, read into one form.
 
 use super::fill::Fill;
+use super::subset::{Subset, subset_path};
 use crate::context::{Cluster, Lookup};
-use crate::json::{self, Raw};
+use crate::json;
 use crate::model::{
-    IntOrPercent, LabelSelector, NodeTerm, Object, Owner, Pod, PreferredTerm, Reference, Round, SECOND, Settings,
-    SpreadStatus, Toleration, WorkloadKind, check_each, short_hash,
+    LabelSelector, Object, Owner, Pod, Reference, Round, SECOND, Settings, SpreadStatus, WorkloadKind, short_hash,
 };
 use crate::{Error, quoted};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A subset's required term, preferred terms and tolerations.
-type Terms<R, P, T> = (Option<R>, Vec<P>, Vec<T>);
-
 /// The revision of pods whose places are not counted per revision.
 pub(super) const ANY_REVISION: &str = "versionIgnored";
 
-/// Which pods a spread is about. It is read on its own, so that a fault elsewhere harms no other pods.
+/// Which pods a spread is about. It is read on its own, so that an error elsewhere harms no other pods.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
@@ -60,72 +57,6 @@ pub struct Adaptive {
     pub disable_simulation_schedule: bool,
 }
 
-/// The terms stay text, so that they reach the pod with any fields that we do not know.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, rename_all = "camelCase")]
-pub struct Subset<'a> {
-    pub name: String,
-    pub max_replicas: Option<IntOrPercent>,
-    #[serde(borrow)]
-    #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
-    required_node_selector: Raw<'a>,
-    #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
-    required_node_selector_term: Raw<'a>,
-    #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
-    preferred_node_selector: Raw<'a>,
-    #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
-    preferred_node_selector_terms: Raw<'a>,
-    #[cfg_attr(feature = "schema", schemars(with = "Vec<Toleration>"))]
-    tolerations: Raw<'a>,
-    #[cfg_attr(feature = "schema", schemars(with = "serde_json::Map<String, Value>"))]
-    pub patch: Raw<'a>,
-}
-
-impl<'a> Subset<'a> {
-    /// The field in whichever version's spelling it has, with its name.
-    fn either(beta: (Raw<'a>, &'static str), alpha: (Raw<'a>, &'static str)) -> (Raw<'a>, &'static str) {
-        if beta.0.is_absent() { alpha } else { beta }
-    }
-
-    fn required_field(&self) -> (Raw<'a>, &'static str) {
-        let alpha = (self.required_node_selector_term, "requiredNodeSelectorTerm");
-        Self::either((self.required_node_selector, "requiredNodeSelector"), alpha)
-    }
-
-    fn preferred_field(&self) -> (Raw<'a>, &'static str) {
-        let alpha = (self.preferred_node_selector_terms, "preferredNodeSelectorTerms");
-        Self::either((self.preferred_node_selector, "preferredNodeSelector"), alpha)
-    }
-
-    /// The required term, the preferred terms and the tolerations.
-    pub fn terms<R, P, T>(&self) -> Result<Terms<R, P, T>, Error>
-    where
-        R: Deserialize<'a>,
-        P: Deserialize<'a>,
-        T: Deserialize<'a>,
-    {
-        let ((required, required_path), (preferred, preferred_path)) = (self.required_field(), self.preferred_field());
-        Ok((required.read(required_path)?, preferred.read(preferred_path)?, self.tolerations.read("tolerations")?))
-    }
-
-    fn check(&self, target: WorkloadKind) -> Result<(), Error> {
-        if self.name.is_empty() {
-            return Err(Error::at("name", "this field is required"));
-        }
-        if let Some(cap) = &self.max_replicas {
-            cap.of(0, Round::Up).map_err(|fault| fault.under("maxReplicas"))?;
-            if target.is_stateful() && cap.percent().is_some() {
-                return Err(Error::at("maxReplicas", "must be a number, since a StatefulSet's pods go by ordinal"));
-            }
-        }
-        let (required, preferred, tolerations) = self.terms::<NodeTerm, PreferredTerm, Toleration>()?;
-        required.iter().try_for_each(|term| term.check(true)).map_err(|fault| fault.under(self.required_field().1))?;
-        check_each(&preferred, self.preferred_field().1, PreferredTerm::check)?;
-        check_each(&tolerations, "tolerations", Toleration::check)
-    }
-}
-
 /// The annotation that says where a pod was placed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -157,7 +88,7 @@ pub struct Spread<'a> {
 
 impl SpreadScope {
     pub fn read(object: &Object<'_>) -> Result<Self, Error> {
-        object.spec.read("spec").map_err(|fault| object.locate(fault))
+        object.spec.read("spec").map_err(|error| object.locate(error))
     }
 
     /// The scope without its filter.
@@ -181,8 +112,8 @@ impl SpreadScope {
 
 impl<'a> Spread<'a> {
     pub fn read(object: &'a Object<'a>) -> Result<Self, Error> {
-        let spread = Self::unchecked(object).map_err(|fault| object.locate(fault))?;
-        spread.unusable().into_iter().next().map_or(Ok(spread), |fault| Err(object.locate(fault)))
+        let spread = Self::unchecked(object).map_err(|error| object.locate(error))?;
+        spread.unusable().into_iter().next().map_or(Ok(spread), |error| Err(object.locate(error)))
     }
 
     pub(super) fn unchecked(object: &'a Object<'a>) -> Result<Self, Error> {
@@ -190,22 +121,22 @@ impl<'a> Spread<'a> {
         Ok(Self { object, scope: object.spec.read("spec")?, fill: Fill::read(object, &subsets).0, subsets, strategy })
     }
 
-    /// The faults that leave a placement undefined, with paths from the object's root.
+    /// The errors that leave a placement undefined, with paths from the object's root.
     pub(super) fn unusable(&self) -> Vec<Error> {
-        let mut faults = Vec::new();
-        faults.extend(self.scope.target_ref.fault().map(|fault| Error::at("spec.targetRef", fault)));
-        faults.extend(self.scope.target_filter.selector.check("spec.targetFilter.selector").err());
+        let mut errors = Vec::new();
+        errors.extend(self.scope.target_ref.error().map(|error| Error::at("spec.targetRef", error)));
+        errors.extend(self.scope.target_filter.selector.check("spec.targetFilter.selector").err());
         if self.subsets.is_empty() {
-            faults.push(Error::at("spec.subsets", "needs at least one subset"));
+            errors.push(Error::at("spec.subsets", "needs at least one subset"));
         }
         let mut names = rustc_hash::FxHashMap::default();
         for (index, subset) in self.subsets.iter().enumerate() {
             let is_repeated = names.insert(subset.name.clone(), index).is_some();
             let repeated = is_repeated.then(|| Error::at("name", format!("{} is used twice", quoted(&subset.name))));
             let found = subset.check(self.target_kind()).err().into_iter().chain(repeated);
-            faults.extend(found.map(|fault| fault.under(&subset_path(index))));
+            errors.extend(found.map(|error| error.under(&subset_path(index))));
         }
-        faults
+        errors
     }
 
     pub fn target_kind(&self) -> WorkloadKind {
@@ -222,13 +153,13 @@ impl<'a> Spread<'a> {
     }
 
     /// How long a pod may stay unschedulable under the Adaptive strategy, in milliseconds.
-    pub fn patience(&self) -> Option<i64> {
+    pub fn reschedule_after(&self) -> Option<i64> {
         let adaptive = self.strategy.adaptive.as_ref().filter(|_| self.strategy.r#type == "Adaptive")?;
         adaptive.reschedule_critical_seconds.filter(|seconds| *seconds > 0).map(|seconds| i64::from(seconds) * SECOND)
     }
 
     pub fn stored_status(&self) -> Result<Option<SpreadStatus>, Error> {
-        self.object.status.read("status").map_err(|fault| self.object.locate(fault))
+        self.object.status.read("status").map_err(|error| self.object.locate(error))
     }
 
     pub fn has_percentages(&self) -> bool {
@@ -291,10 +222,6 @@ fn number_at(target: &Owner<'_>, path: &str) -> Result<Option<i64>, Error> {
     found
         .map(|value| count(value).ok_or_else(|| target.locate(Error::at(path, "expected a number of pods"))))
         .transpose()
-}
-
-pub(super) fn subset_path(index: usize) -> String {
-    format!("spec.subsets[{index}]")
 }
 
 /// The revision whose places the pod counts against.

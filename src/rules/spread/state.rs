@@ -30,7 +30,7 @@ pub struct SpreadState<'p> {
     pub target: Option<&'p Owner<'p>>,
     pub caps: Vec<Option<i64>>,
     /// By revision, then subset, then name.
-    pub seats: Vec<SpreadPod<'p>>,
+    pub pods: Vec<SpreadPod<'p>>,
     pub status: SpreadStatus,
     pub recheck_at: Option<Time>,
 }
@@ -46,30 +46,30 @@ impl<'p> SpreadState<'p> {
         let (target, now) = both(cluster.owner(namespace_pods.namespace, &spread.scope.target_ref), cluster.now())?;
         let members = target.map_or(Ok(Vec::new()), |target| namespace_pods.pods_of(target))?;
         let caps = spread.caps(cluster, settings)?;
-        let mut seats = seat(spread, members, &caps, cluster, settings)?;
+        let mut pods = assign_subsets(spread, members, &caps, cluster, settings)?;
 
         let mut counter = Counter { spread, caps: &caps, now, recheck_at: None };
-        seats.iter_mut().for_each(|seat| seat.is_stuck = counter.is_stuck(seat));
+        pods.iter_mut().for_each(|spread_pod| spread_pod.is_stuck = counter.is_stuck(spread_pod));
         let mut status = SpreadStatus {
             observed_generation: spread.object.metadata.generation,
-            subset_statuses: counter.count(&seats, &stored.subset_statuses),
+            subset_statuses: counter.count(&pods, &stored.subset_statuses),
             versioned_subset_statuses: BTreeMap::new(),
         };
-        for seats in seats.chunk_by(|a, b| a.revision == b.revision) {
-            let revision = seats.first().map_or("", |seat| seat.revision);
+        for pods in pods.chunk_by(|a, b| a.revision == b.revision) {
+            let revision = pods.first().map_or("", |spread_pod| spread_pod.revision);
             let before = stored.versioned_subset_statuses.get(revision).map_or(&[][..], Vec::as_slice);
-            status.versioned_subset_statuses.insert(revision.into(), counter.count(seats, before));
+            status.versioned_subset_statuses.insert(revision.into(), counter.count(pods, before));
         }
         for (revision, before) in &stored.versioned_subset_statuses {
             if !status.versioned_subset_statuses.contains_key(revision) {
-                let books = counter.count(&[], before);
-                if !books.iter().all(SubsetStatus::is_blank) {
-                    status.versioned_subset_statuses.insert(revision.clone(), books);
+                let statuses = counter.count(&[], before);
+                if !statuses.iter().all(SubsetStatus::is_blank) {
+                    status.versioned_subset_statuses.insert(revision.clone(), statuses);
                 }
             }
         }
         let recheck_at = counter.recheck_at;
-        Ok(Self { target, caps, seats, status, recheck_at })
+        Ok(Self { target, caps, pods, status, recheck_at })
     }
 }
 
@@ -89,7 +89,7 @@ pub(super) fn status_for_admission(
 }
 
 /// Gives each pod its subset: the one that it names, or else the one that adopts it.
-fn seat<'p>(
+fn assign_subsets<'p>(
     spread: &Spread<'_>,
     members: Vec<Member<'p>>,
     caps: &[Option<i64>],
@@ -97,8 +97,8 @@ fn seat<'p>(
     settings: &Settings,
 ) -> Lookup<Vec<SpreadPod<'p>>> {
     let selector = &spread.scope.target_filter.selector;
-    let mut seats = Vec::with_capacity(members.len());
-    let mut strays = Vec::new();
+    let mut pods = Vec::with_capacity(members.len());
+    let mut unplaced = Vec::new();
     let mut taken = rustc_hash::FxHashMap::<(&str, Option<usize>), i64>::default();
     let (mut previous, mut placement) = (None, None);
     for member in members.into_iter().filter(|member| selector.matches(&member.pod.metadata.labels)) {
@@ -109,30 +109,30 @@ fn seat<'p>(
                 (text, Placement::of(member.pod).filter(|placed| placed.name == spread.object.name()));
         }
         if placement.is_none() && !member.pod.spec.node_name.is_empty() {
-            strays.push(seats.len());
+            unplaced.push(pods.len());
         }
         let subset = placement.as_ref().and_then(|placement| spread.subset_index(&placement.subset));
         let revision = revision_of(member.pod, settings);
         *taken.entry((revision, subset)).or_default() += 1;
         let reserved_as = placement.as_ref().map(|placement| placement.uid.clone()).unwrap_or_default();
-        seats.push(SpreadPod { member, revision, subset, is_adopted: false, is_stuck: false, reserved_as });
+        pods.push(SpreadPod { member, revision, subset, is_adopted: false, is_stuck: false, reserved_as });
     }
-    if !strays.is_empty() {
+    if !unplaced.is_empty() {
         let (nodes, adoption) = (cluster.nodes()?, Adoption::new(spread)?);
-        for index in strays {
-            let Some(seat) = seats.get_mut(index) else { continue };
-            let Some(node) = nodes.named("", &seat.member.pod.spec.node_name).first() else { continue };
+        for index in unplaced {
+            let Some(spread_pod) = pods.get_mut(index) else { continue };
+            let Some(node) = nodes.named("", &spread_pod.member.pod.spec.node_name).first() else { continue };
             let has_room = |subset: usize| {
-                let taken = taken.get(&(seat.revision, Some(subset))).copied().unwrap_or(0);
+                let taken = taken.get(&(spread_pod.revision, Some(subset))).copied().unwrap_or(0);
                 caps.get(subset).copied().flatten().is_none_or(|cap| taken < cap)
             };
-            seat.subset = adoption.subset_for(seat.member.pod, node, has_room)?;
-            seat.is_adopted = seat.subset.is_some();
-            *taken.entry((seat.revision, seat.subset)).or_default() += 1;
+            spread_pod.subset = adoption.subset_for(spread_pod.member.pod, node, has_room)?;
+            spread_pod.is_adopted = spread_pod.subset.is_some();
+            *taken.entry((spread_pod.revision, spread_pod.subset)).or_default() += 1;
         }
     }
-    seats.arrange_by(|a, b| (a.revision, a.subset).cmp(&(b.revision, b.subset)));
-    Ok(seats)
+    pods.arrange_by(|a, b| (a.revision, a.subset).cmp(&(b.revision, b.subset)));
+    Ok(pods)
 }
 
 struct Counter<'c> {
@@ -151,29 +151,29 @@ impl Counter<'_> {
     }
 
     /// The last subset takes whatever the others cannot, so nothing there is ever stuck.
-    fn is_stuck(&mut self, seat: &SpreadPod<'_>) -> bool {
-        let pod: &Pod<'_> = seat.member.pod;
-        let Some(patience) = self.spread.patience() else { return false };
-        seat.subset.is_some_and(|subset| subset + 1 < self.spread.subsets.len())
+    fn is_stuck(&mut self, spread_pod: &SpreadPod<'_>) -> bool {
+        let pod: &Pod<'_> = spread_pod.member.pod;
+        let Some(wait) = self.spread.reschedule_after() else { return false };
+        spread_pod.subset.is_some_and(|subset| subset + 1 < self.spread.subsets.len())
             && pod.status.phase == Phase::Pending
             && !pod.is_terminating()
             && pod.spec.node_name.is_empty()
             && pod.condition("PodScheduled").is_some_and(|c| c.status == "False" && c.reason == "Unschedulable")
-            && !self.awaits(pod.metadata.creation_timestamp.unwrap_or_default().plus(patience))
+            && !self.awaits(pod.metadata.creation_timestamp.unwrap_or_default().plus(wait))
     }
 
-    fn count(&mut self, seats: &[SpreadPod<'_>], before: &[SubsetStatus]) -> Vec<SubsetStatus> {
-        let mut books = empty_subset_statuses(self.spread, self.caps);
+    fn count(&mut self, pods: &[SpreadPod<'_>], before: &[SubsetStatus]) -> Vec<SubsetStatus> {
+        let mut statuses = empty_subset_statuses(self.spread, self.caps);
         let nothing = SubsetStatus::default();
-        for (index, (status, cap)) in books.iter_mut().zip(self.caps).enumerate() {
+        for (index, (status, cap)) in statuses.iter_mut().zip(self.caps).enumerate() {
             let before = before.iter().find(|before| before.name == status.name).unwrap_or(&nothing);
             let mut unseen = before.creating_pods.clone();
             let mut has_stuck_pods = false;
-            for seat in seats.iter().filter(|seat| seat.subset == Some(index)) {
-                let pod = seat.member.pod;
+            for spread_pod in pods.iter().filter(|spread_pod| spread_pod.subset == Some(index)) {
+                let pod = spread_pod.member.pod;
                 unseen.remove(pod.name());
-                unseen.remove(&seat.reserved_as);
-                has_stuck_pods |= seat.is_stuck;
+                unseen.remove(&spread_pod.reserved_as);
+                has_stuck_pods |= spread_pod.is_stuck;
                 status.replicas += i32::from(pod.is_active());
                 if let Some(since) = before.deleting_pods.get(pod.name()).filter(|_| pod.is_active())
                     && self.awaits(since.plus(DELETING_LIFE))
@@ -190,11 +190,11 @@ impl Counter<'_> {
                 }
             }
             status.missing_replicas = status.room(*cap);
-            if self.spread.patience().is_some() {
+            if self.spread.reschedule_after().is_some() {
                 status.conditions.push(self.condition(index, has_stuck_pods, before));
             }
         }
-        books
+        statuses
     }
 
     fn condition(&mut self, index: usize, has_stuck_pods: bool, before: &SubsetStatus) -> SubsetCondition {
@@ -211,16 +211,17 @@ impl Counter<'_> {
 impl SpreadStatus {
     /// Whether it was computed from the spread as it is now.
     pub(super) fn is_current(&self, spread: &Spread<'_>) -> bool {
-        let fits = |books: &Vec<SubsetStatus>| books.iter().map(|s| &s.name).eq(spread.subsets.iter().map(|s| &s.name));
+        let fits =
+            |statuses: &Vec<SubsetStatus>| statuses.iter().map(|s| &s.name).eq(spread.subsets.iter().map(|s| &s.name));
         self.observed_generation == spread.object.metadata.generation
             && *self != Self::default()
-            && self.versioned_subset_statuses.values().all(|books| books.is_empty() || fits(books))
+            && self.versioned_subset_statuses.values().all(|statuses| statuses.is_empty() || fits(statuses))
     }
 }
 
-/// The books of a revision that has no pod yet.
+/// The subset statuses of a revision that has no pod yet.
 pub(super) fn empty_subset_statuses(spread: &Spread<'_>, caps: &[Option<i64>]) -> Vec<SubsetStatus> {
-    let blank = |(subset, cap): (&super::spec::Subset<'_>, &Option<i64>)| SubsetStatus {
+    let blank = |(subset, cap): (&super::subset::Subset<'_>, &Option<i64>)| SubsetStatus {
         name: subset.name.clone(),
         missing_replicas: SubsetStatus::default().room(*cap),
         ..SubsetStatus::default()

@@ -3,8 +3,9 @@
 use super::choice::Placing;
 use super::inject::{injected, patchable};
 use super::place::spread_for;
-use super::spec::{Placement, Spread, Subset, revision_of, subset_path};
+use super::spec::{Placement, Spread, revision_of};
 use super::state::SpreadState;
+use super::subset::{Subset, subset_path};
 use crate::Error;
 use crate::context::{Cluster, Lookup, NamespacePods};
 use crate::model::patch::entry;
@@ -37,7 +38,8 @@ impl<'a> Successors<'a> {
         let namespace_pods = NamespacePods::of(cluster, namespace)?;
         let state = SpreadState::live(&spread, &namespace_pods, &Settings::default())?;
         let listed = |pod: &Pod<'_>| cluster.pods.as_ref()?.named(namespace, pod.name()).first();
-        let members = state.seats.iter().filter_map(|seat| listed(seat.member.pod).zip(seat.subset)).collect();
+        let members =
+            state.pods.iter().filter_map(|spread_pod| listed(spread_pod.member.pod).zip(spread_pod.subset)).collect();
         let is_open = state.status.subset_statuses.iter().map(|status| !status.is_unschedulable()).collect();
         Ok((Self { caps: state.caps, is_open, spread }, members))
     }
@@ -59,7 +61,8 @@ impl<'a> Successors<'a> {
             };
             choices.push(choice);
             // The last subset is never marked unschedulable.
-            let marked = choice.filter(|subset| spread.patience().is_some() && subset + 1 < spread.subsets.len());
+            let marked =
+                choice.filter(|subset| spread.reschedule_after().is_some() && subset + 1 < spread.subsets.len());
             match marked.and_then(|subset| is_open.get_mut(subset)) {
                 Some(is_open) => *is_open = false,
                 None => return Ok(choices),

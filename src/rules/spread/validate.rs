@@ -2,8 +2,9 @@
 
 use super::fill::Fill;
 use super::inject::{Item, Shape, patched};
-use super::spec::{Spread, SpreadScope, subset_path};
+use super::spec::{Spread, SpreadScope};
 use super::state::UNSCHEDULABLE_FOR;
+use super::subset::subset_path;
 use crate::context::{Cluster, Lookup, both};
 use crate::model::{Decision, Object, Owner, SECOND, Settings, Toleration, WorkloadKind, check_each};
 use crate::{Error, quoted};
@@ -11,75 +12,75 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// Everything that is wrong with the spread or with its fit to its target, with paths from the object's root.
-pub fn faults(object: &Object<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Vec<Error>> {
+pub fn errors(object: &Object<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Vec<Error>> {
     let spread = match Spread::unchecked(object) {
         Ok(spread) => spread,
-        Err(fault) => return Ok(vec![fault]),
+        Err(error) => return Ok(vec![error]),
     };
-    let mut faults = spread.unusable();
+    let mut errors = spread.unusable();
     let target = &spread.scope.target_ref;
-    if target.fault().is_none() && !spread.scope.is_supported(settings) {
+    if target.error().is_none() && !spread.scope.is_supported(settings) {
         let message =
             format!("a spread cannot target {} unless settings.customWorkloads names it", quoted(&target.kind));
-        faults.push(Error::at("spec.targetRef", message));
+        errors.push(Error::at("spec.targetRef", message));
     }
-    faults.extend(check_caps(&spread).err());
-    faults.extend(strategy_faults(&spread));
-    faults.extend(Fill::read(object, &spread.subsets).1);
+    errors.extend(check_caps(&spread).err());
+    errors.extend(strategy_errors(&spread));
+    errors.extend(Fill::read(object, &spread.subsets).1);
     let has_template =
-        target.fault().is_none() && spread.scope.is_supported(settings) && spread.target_kind() != WorkloadKind::Custom;
+        target.error().is_none() && spread.scope.is_supported(settings) && spread.target_kind() != WorkloadKind::Custom;
     if has_template && spread.subsets.iter().any(|subset| !subset.patch.is_absent()) {
         match cluster.owner(object.namespace(), target) {
-            Ok(Some(owner)) => faults.extend(patch_faults(&spread, owner)?),
-            Err(lacking) if faults.is_empty() => return Err(lacking),
+            Ok(Some(owner)) => errors.extend(patch_errors(&spread, owner)?),
+            Err(lacking) if errors.is_empty() => return Err(lacking),
             _ => {}
         }
     }
-    Ok(faults)
+    Ok(errors)
 }
 
 fn check_caps(spread: &Spread<'_>) -> Result<(), Error> {
     let caps =
         spread.subsets.iter().enumerate().filter_map(|(index, s)| Some((index, s.max_replicas.as_ref()?.percent())));
-    let fault = |index: usize, message: &str| Err(Error::at("maxReplicas", message).under(&subset_path(index)));
+    let error = |index: usize, message: &str| Err(Error::at("maxReplicas", message).under(&subset_path(index)));
     let (mut are_percentages, mut sum) = (None, 0);
     for (index, percent) in caps {
         sum += percent.unwrap_or(0);
         if *are_percentages.get_or_insert(percent.is_some()) != percent.is_some() {
-            return fault(index, "the caps must be all numbers or all percentages");
+            return error(index, "the caps must be all numbers or all percentages");
         } else if sum > 100 {
-            return fault(index, "the percentages add up to more than 100%");
+            return error(index, "the percentages add up to more than 100%");
         } else if percent.is_some() && sum < 100 && index + 1 == spread.subsets.len() {
-            return fault(index, "the percentages must add up to 100%, unless the last subset has no cap");
+            return error(index, "the percentages must add up to 100%, unless the last subset has no cap");
         }
     }
     Ok(())
 }
 
-fn strategy_faults(spread: &Spread<'_>) -> Vec<Error> {
-    let mut faults = Vec::new();
-    let mut fault =
-        |field: &str, message: String| faults.push(Error::at(field, message).under("spec.scheduleStrategy"));
+fn strategy_errors(spread: &Spread<'_>) -> Vec<Error> {
+    let mut errors = Vec::new();
+    let mut error =
+        |field: &str, message: String| errors.push(Error::at(field, message).under("spec.scheduleStrategy"));
     match (spread.strategy.r#type.as_str(), &spread.strategy.adaptive) {
         ("Adaptive", _) | ("" | "Fixed", None) => {}
-        ("" | "Fixed", Some(_)) => fault("type", "must be Adaptive when `adaptive` is set".into()),
-        (other, _) => fault("type", format!("{} is not Fixed or Adaptive", quoted(other))),
+        ("" | "Fixed", Some(_)) => error("type", "must be Adaptive when `adaptive` is set".into()),
+        (other, _) => error("type", format!("{} is not Fixed or Adaptive", quoted(other))),
     }
     if let Some(adaptive) = &spread.strategy.adaptive {
         let earlier = spread.subsets.len().saturating_sub(1) as i64;
         if earlier > 0 && spread.subsets.last().is_some_and(|last| last.max_replicas.is_some()) {
-            fault("adaptive", "the last subset must have no maxReplicas, since it takes what the others cannot".into());
+            error("adaptive", "the last subset must have no maxReplicas, since it takes what the others cannot".into());
         }
         // A pod must reach the last subset before the first is tried again.
         let longest = (UNSCHEDULABLE_FOR / SECOND - 5).checked_div(earlier).unwrap_or(i32::MAX.into());
         if adaptive.reschedule_critical_seconds.is_some_and(|seconds| !(0..=longest).contains(&seconds.into())) {
-            fault("adaptive.rescheduleCriticalSeconds", format!("must be from 0 to {longest}"));
+            error("adaptive.rescheduleCriticalSeconds", format!("must be from 0 to {longest}"));
         }
     }
-    faults
+    errors
 }
 
-fn patch_faults(spread: &Spread<'_>, target: &Owner<'_>) -> Result<Vec<Error>, Error> {
+fn patch_errors(spread: &Spread<'_>, target: &Owner<'_>) -> Result<Vec<Error>, Error> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Spec<'a> {
@@ -112,7 +113,7 @@ fn patch_faults(spread: &Spread<'_>, target: &Owner<'_>) -> Result<Vec<Error>, E
     let with_patches = spread.subsets.iter().enumerate().filter(|(_, subset)| !subset.patch.is_absent());
     let checked = with_patches.map(|(index, subset)| {
         let pod = patched(template.clone().into(), subset);
-        pod.and_then(|pod| Shape::check(&pod, is_runnable)).map_err(|fault| fault.under(&subset_path(index)))
+        pod.and_then(|pod| Shape::check(&pod, is_runnable)).map_err(|error| error.under(&subset_path(index)))
     });
     Ok(checked.filter_map(Result::err).collect())
 }
@@ -124,22 +125,22 @@ pub fn judge_write(
     settings: &Settings,
 ) -> Lookup<Decision> {
     let target_of = |object: &Object<'_>| {
-        SpreadScope::read(object).ok().map(|scope| scope.target_ref).filter(|t| t.fault().is_none())
+        SpreadScope::read(object).ok().map(|scope| scope.target_ref).filter(|t| t.error().is_none())
     };
-    let (mut faults, others) = match (faults(new, cluster, settings), cluster.spreads(Some(new.namespace()))) {
-        (Ok(faults), Err(_)) if !faults.is_empty() => (faults, &[][..]),
-        (faults, others) => both(faults, others)?,
+    let (mut errors, others) = match (errors(new, cluster, settings), cluster.spreads(Some(new.namespace()))) {
+        (Ok(errors), Err(_)) if !errors.is_empty() => (errors, &[][..]),
+        (errors, others) => both(errors, others)?,
     };
     if let Some(target) = target_of(new) {
         if old.and_then(target_of).is_some_and(|old| !old.same_as(&target)) {
-            faults.push(Error::at("spec.targetRef", "cannot be changed"));
+            errors.push(Error::at("spec.targetRef", "cannot be changed"));
         }
-        let is_rival =
+        let has_same_target =
             |other: &&Object<'_>| other.name() != new.name() && target_of(other).is_some_and(|t| t.same_as(&target));
-        let rival = others.iter().find(is_rival);
-        faults.extend(
-            rival.map(|rival| Error::at("spec.targetRef", format!("{} has this target already", rival.title()))),
+        let other = others.iter().find(has_same_target);
+        errors.extend(
+            other.map(|other| Error::at("spec.targetRef", format!("{} has this target already", other.title()))),
         );
     }
-    Ok(Decision::on_write(&new.title(), &faults))
+    Ok(Decision::on_write(&new.title(), &errors))
 }

@@ -1,14 +1,15 @@
-//! The reader's error, in our own words rather than serde's.
+//! The error inside the reader. It replaces serde's messages with our own.
 
 use crate::error::{Error, quoted};
 use serde::de;
 use std::fmt;
 
 /// An [`Error`] that is one word wide, so that results stay in registers.
-#[derive(Debug)]
-pub struct Fault(pub Box<Error>);
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct BoxedError(pub Box<Error>);
 
-impl Fault {
+impl BoxedError {
     #[cold]
     pub fn new(message: String) -> Self {
         Self(Box::new(Error::new(message)))
@@ -25,15 +26,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl de::Error for Fault {
+impl de::Error for BoxedError {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::new(message.to_string())
     }

@@ -1,11 +1,11 @@
-//! Errors about a context that a host filled itself.
+//! Rewords an error for a user who never saw the context, because the host filled it.
 
 use super::{Cluster, Lookup};
 use crate::Error;
 use crate::model::Object;
 
-/// A position in a list that the user never saw says nothing, so the object is named in its place.
-pub fn name_culprit(cluster: &Cluster<'_>, error: &Error) -> Option<String> {
+/// The error with the object's name in place of its position, such as `context.budgets[3]`, if that can be found.
+pub fn describe_error(cluster: &Cluster<'_>, error: &Error) -> Option<String> {
     fn find<Spec, Status>(objects: Lookup<&[Object<'_, Spec, Status>]>, error: &Error) -> Vec<(String, String)> {
         let within = |object: &Object<'_, Spec, Status>| {
             Some((object.title(), error.path.strip_prefix(&object.origin.path())?.to_owned()))
