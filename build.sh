@@ -66,7 +66,7 @@ build_package() {
   mkdir -p npm/generated npm/dist
   wasm-bindgen --target web --omit-default-module-path --out-dir npm/generated --out-name bindings "$wasm/small/podballast_npm.wasm"
   shrink npm/generated/bindings_bg.wasm npm/dist/podballast.wasm
-  cargo run --locked --quiet --example schema --features schema >npm/dist/schema.json
+  cargo run --locked --quiet -p podballast-core --example schema --features schema >npm/dist/schema.json
   node_modules/.bin/tsx npm/build.ts
 }
 
@@ -92,7 +92,8 @@ build_all() {
 run_tests() {
   build_all
   use_kubernetes
-  cargo test --locked -p podballast-json -p podballast-manifests
+  cargo test --locked
+  cargo check --locked --target wasm32-unknown-unknown -p podballast
   CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER=wasm-bindgen-test-runner \
     cargo test --locked --target wasm32-unknown-unknown -p podballast-npm
   node --import tsx --test --test-concurrency=1 tests/*.test.js tests/*/*.test.js
