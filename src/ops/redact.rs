@@ -54,7 +54,7 @@ pub fn redact(cluster: &Cluster<'_>, settings: &Settings) -> Result<Slots, Error
 /// [`redact`], from the JSON of a context to that of another.
 pub fn redact_context(text: &str, settings: &Settings) -> Result<String, Error> {
     /// The parts of a context that hold no objects.
-    const OTHER_PARTS: [&str; 4] = ["now", "notFound", "ownersListedIn", "unmet"];
+    const OTHER_PARTS: [&str; 5] = ["now", "notFound", "ownersListedIn", "unmet", "gaps"];
     let in_context = |error: Error| error.under("context");
     let slots = redact(&json::read(text).map_err(in_context)?, settings)?;
     let slots = slots.iter().map(|(slot, texts)| match slot {

@@ -41,6 +41,8 @@ pub enum Command {
     },
     /// Show each budget's and spread's numbers, counted from the pods
     Status,
+    /// Save what these commands read of a cluster, without its secrets, to read later with -f
+    Snapshot,
     /// List pods in the order in which a CloneSet deletes or updates them
     Order {
         #[arg(long = "for", value_enum, default_value = "delete")]

@@ -17,6 +17,7 @@ mod rollout;
 mod run;
 mod sarif;
 mod session;
+mod snapshot;
 mod status;
 
 pub use run::main;

@@ -3,7 +3,7 @@
 use super::args::{Args, Command};
 use super::flags::{Flags, Format};
 use super::session::{Session, Source};
-use super::{admit, call, can_i, drain, fit, lint, order, print, rollout, status};
+use super::{admit, call, can_i, drain, fit, lint, order, print, rollout, snapshot, status};
 use crate::serve;
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
@@ -46,6 +46,11 @@ fn run(Args { command, flags }: &Args) -> Result<bool> {
         Command::Lint => in_session(flags, Chosen, lint::run),
         Command::CanI { verb, pod } => in_session(flags, Chosen, |session| can_i::run(session, *verb, pod)),
         Command::Status => in_session(flags, Chosen, status::run),
+        Command::Snapshot => {
+            let is_narrowed = flags.files.is_empty() && flags.namespace.is_some();
+            ensure!(!is_narrowed, "a snapshot covers every namespace, since a drain does; leave out -n");
+            in_session(flags, All, snapshot::run)
+        }
         Command::Order { purpose, clone_set } => {
             in_session(flags, Chosen, |session| order::run(session, *purpose, clone_set.as_deref()))
         }

@@ -109,7 +109,6 @@ const WAITING: Field = object("state", &[object("waiting", &[plain("reason")])])
 
 const POD_STATUS: &[Field] = &[
     plain("phase"),
-    plain("startTime").by(DRAIN),
     object(
         "conditions",
         &[
