@@ -4,7 +4,7 @@ import type { Commands } from './state.js';
 import { sentence } from './Verdicts.js';
 import type { Walk } from './walk.js';
 
-const BADGES = { good: '✓ Finishes', waits: '… Waits', bad: '✕ Blocked' };
+const BADGES = { good: '✓ Finishes', waits: '… Waits', depends: '? Depends', bad: '✕ Blocked' };
 
 /** A plan, with the steps that have been taken ticked off. */
 export function Steps({ walk, taken, commands }: { walk: Walk; taken: number; commands: Commands }): JSX.Element {
@@ -27,6 +27,15 @@ export function Steps({ walk, taken, commands }: { walk: Walk; taken: number; co
           )}
         </div>
       ))}
+      <Limited as="div" class="costs" items={walk.costs} first={6} noun="entries">
+        {({ label, message }) => (
+          <div class="obstacle">
+            <p>
+              <strong>{label}:</strong> {message}
+            </p>
+          </div>
+        )}
+      </Limited>
       <Limited as="ol" class="steps" items={walk.steps} first={12} noun="steps">
         {({ label }, index) => (
           <li class={index < taken ? 'taken' : ''} aria-current={index === taken - 1 ? 'step' : undefined}>

@@ -19,8 +19,18 @@ function toYaml(object: unknown): string {
 }
 
 /** The objects of a context as YAML, cut down by the core. Nothing comes from the text that they were read from. */
-export function sharedManifests(context: string): string {
-  const objects = Object.values(redact(context))
+export function sharedManifests(context: string, isSnapshot: boolean): string {
+  const redacted = redact(context);
+  const { now: takenAt, notFound } = redacted;
+  // A snapshot says which owners do not exist, where other input could only lack them.
+  const header = {
+    apiVersion: 'podballast.dev/v1',
+    kind: 'Snapshot',
+    metadata: { name: 'cluster' },
+    takenAt,
+    notFound,
+  };
+  const objects = [isSnapshot && header, ...Object.values(redacted)]
     .flat()
     .filter((item) => typeof item === 'object' && item !== null && 'metadata' in item);
   if (JSON.stringify(objects).length > LARGEST_CONTENT) throw new Error(TOO_LARGE);

@@ -7,9 +7,11 @@ export type Subject = { node: string } | { namespace: string; workload: Referenc
 export interface Walk {
   subject: Subject;
   title: string;
-  outcome: 'good' | 'waits' | 'bad';
+  outcome: 'good' | 'waits' | 'depends' | 'bad';
   message: string;
   obstacles: { message: string; fix?: string }[];
+  /** What it costs even if it finishes, and what else may surprise. */
+  costs: { label: string; message: string }[];
   steps: { label: string; actions: Action[] }[];
   assumptions: string[];
   /** How many moves had been made before its first step. */
@@ -28,14 +30,20 @@ function steps(labels: string[], action: Action): Walk['steps'] {
 
 export function drainWalk(name: string, plan: DrainPlan, from: number): Walk {
   const labels = plan.waves.map((wave) => `Evict ${some(wave.map((pod) => pod.name))}`);
-  if (plan.blockers.length > 0) labels.push('Try the rest, which is refused');
+  if (plan.blockers.length > 0)
+    labels.push(`Try the rest, which ${plan.outcome === 'Depends' ? 'may be' : 'is'} refused`);
   const all = steps(labels.length > 0 ? labels : ['Cordon the node'], { type: 'drain', name });
   return {
     subject: { node: name },
     title: `Drain of ${name}`,
-    outcome: ({ Finishes: 'good', Waits: 'waits', Never: 'bad' } as const)[plan.outcome],
+    outcome: ({ Finishes: 'good', Waits: 'waits', Depends: 'depends', Never: 'bad' } as const)[plan.outcome],
     message: plan.message,
     obstacles: plan.blockers,
+    costs: [
+      ...plan.stranded.map(({ certain, message }) => ({ label: certain ? 'Stranded' : 'May be stranded', message })),
+      ...plan.downtime.map(({ message }) => ({ label: 'Downtime', message })),
+      ...plan.notes.map(({ message }) => ({ label: 'Note', message })),
+    ],
     steps: plan.blockers.length > 0 || labels.length === 0 ? all.slice(0, -1) : all,
     assumptions: plan.assumptions,
     from,
@@ -67,6 +75,7 @@ export function rolloutWalk(namespace: string, reference: Reference, play: Play,
     outcome: ({ Complete: 'good', Unfinished: 'waits', Stuck: 'bad' } as const)[play.outcome],
     message: play.message,
     obstacles: play.holds.filter((hold) => !play.message.includes(hold.message)),
+    costs: [],
     steps:
       play.batches.length > 0
         ? steps(play.batches.map(describe), { type: 'rollout', namespace, workload: reference })

@@ -38,10 +38,11 @@ const withContext = (input: object, context: string): string =>
 export class Session {
   #start = '';
   #states = new Map<string, State>();
+  #isSnapshot = false;
   #lint = '';
   #plan?: [core.Operation, string];
 
-  /** Reads the text. If it cannot be simulated, the cluster stays as it was and `isLoaded` is false. */
+  /** Reads the text. A snapshot has its own time. If it cannot be simulated, the cluster stays as it was and `isLoaded` is false. */
   async load(source: string | Blob, now: string): Promise<{ isLoaded: boolean; problems: Problem[] }> {
     const problems: Problem[] = [];
     const add = (severity: Problem['severity'], { reason, location }: core.ManifestError): void => {
@@ -51,7 +52,7 @@ export class Session {
     let manifests: core.Manifests | undefined;
     try {
       manifests = core.readManifests(typeof source === 'string' ? source : new Uint8Array(await source.arrayBuffer()));
-      const context: Context = { ...manifests.context, now };
+      const context: Context = { now, ...manifests.context };
       // Half of a dump, which no rule reads.
       for (const object of Object.values(context).flat() as { metadata?: { managedFields?: unknown } }[])
         delete object.metadata?.managedFields;
@@ -64,6 +65,7 @@ export class Session {
       manifests.warnings.forEach((warning) => add('warning', warning));
       const first = this.#simulate({ type: 'look' }, start);
       [this.#start, this.#lint, this.#plan, this.#states] = [start, lint, undefined, new Map([['[]', first]])];
+      this.#isSnapshot = manifests.context.now !== undefined;
       return { isLoaded: true, problems };
     } catch (error) {
       const located = error instanceof core.InputError ? manifests?.explain(error) : error;
@@ -154,7 +156,7 @@ export class Session {
 
   /** The cluster before any move, as a share link holds it. */
   sharedManifests(): string {
-    return sharedManifests(this.#start);
+    return sharedManifests(this.#start, this.#isSnapshot);
   }
 }
 

@@ -65,6 +65,29 @@ describe('a share link', withChromium, () => {
     assert.doesNotMatch(text, /\/live/);
   });
 
+  test("keeps a snapshot's time, and the owners that it knows to be gone", async (t) => {
+    const gone = k.workload('ReplicaSet', 'gone', 1);
+    const notFound = [{ ...k.refTo(gone), namespace: 'shop' }];
+    const header = {
+      apiVersion: 'podballast.dev/v1',
+      kind: 'Snapshot',
+      metadata: { name: 'a' },
+      takenAt: k.NOW,
+      notFound,
+    };
+    const items = [
+      header,
+      k.node('node-0'),
+      ...k.podsOf(gone),
+      k.budget('gone', { ...k.byApp('gone'), maxUnavailable: 1 }),
+    ];
+    const user = await visit(t);
+    await user.open(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+    await user.press(/^Node /, 'Drain');
+    const { other } = await opensAlike(t, user);
+    assert.equal((await stateOf(other))[0], k.NOW);
+  });
+
   test('holds no secret, and its rollout still recreates the pods whose variables change', async (t) => {
     const user = await visit(t);
     await user.open(secrets);

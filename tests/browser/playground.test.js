@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { playground, withChromium } from '../support/browser.js';
 import { call, root } from '../support/module.js';
+import * as k from '../support/objects.js';
 
 const web = /^Pod web.*, available/;
 const verdicts = (user) => user.page.locator('.verdict .badge').allInnerTexts();
@@ -156,6 +157,25 @@ describe('the playground', withChromium, () => {
     assert.equal((await clock()) - before, 310_000);
     await user.press('Reset');
     assert.equal(await user.count('.pod.up'), 11);
+  });
+
+  test('shows what a drain strands, its downtime, and when its outcome depends on more', async (t) => {
+    const user = await visit(t);
+    const drain = async (...items) => {
+      await user.open(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+      await user.press('Node node-0', 'Drain');
+      return user.text('.walk');
+    };
+    const set = k.workload('ReplicaSet', 'solo', 1);
+    assert.match(await drain(k.node('node-0'), set, ...k.podsOf(set)), /Finishes.*Stranded: .*solo/s);
+    assert.equal(await user.count('.unscheduled .pod'), 1);
+    const cluster = [k.node('node-0'), k.node('node-1'), set, ...k.podsOf(set)];
+    assert.match(await drain(...cluster), /Finishes.*Downtime: .*solo/s);
+    const budget = k.disruptionBudget('solo', { ...k.byApp('solo'), minAvailable: 1 });
+    budget.metadata.ownerReferences = [
+      { apiVersion: 'example.com/v1', kind: 'Database', name: 'solo', controller: true },
+    ];
+    assert.match(await drain(...cluster, budget), /\? Depends.*Why: /s);
   });
 
   test('shows raw JSON that the plain module answers alike', async (t) => {
