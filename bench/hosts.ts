@@ -134,8 +134,8 @@ async function inWebhook(cluster: Json, shape: string): Promise<Row> {
   await sleep(5000);
   const { budget: evict, spread: create } = await requests(cluster);
   const times = [
-    ...(await latencies(cluster, evict, `${replica.url}/validate`)),
-    ...(await latencies(cluster, create, `${replica.url}/mutate`)),
+    ...(await latencies(cluster, evict, `${replica.url}${await webhook.path()}`)),
+    ...(await latencies(cluster, create, `${replica.url}${await webhook.path('mutating')}`)),
   ];
   const counts = await reconciling(cluster, (part) => replica.metric(`reconcile_seconds_${part}`));
   const resident = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${replica.child.pid}/status`, 'utf8'))?.[1];

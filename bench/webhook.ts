@@ -5,8 +5,9 @@ import { install } from '../tests/support/webhook.js';
 import { median, table, type Json } from './objects.js';
 
 interface Contestant {
-  validate: string;
-  mutate: string;
+  /** These give the URL anew for each storm, since ours ends in a secret that changes. */
+  validate: () => Promise<string>;
+  mutate: () => Promise<string>;
   ca: string;
   pid: number;
 }
@@ -21,10 +22,10 @@ const FIGURES = [
 ] as const;
 
 async function measure(cluster: Json, { validate, mutate, ca, pid }: Contestant): Promise<number[]> {
-  async function storms(command: string, url?: string): Promise<(figure: string) => number> {
+  async function storms(command: string, url?: () => Promise<string>): Promise<(figure: string) => number> {
     const results: Json[] = [];
-    const direct = url ? ['--direct', url, '--ca', ca] : [];
     while (results.length < RUNS) {
+      const direct = url ? ['--direct', await url(), '--ca', ca] : [];
       results.push(await cluster.storm(...command.split(' '), '--pid', pid, ...direct));
       console.error(JSON.stringify(results.at(-1)));
       // Clearing up after a storm would slow the next.
@@ -53,8 +54,8 @@ export async function benchWebhook(): Promise<void> {
     const { url, child } = await webhook.start();
     const ca = `${cluster.folder}/ca.crt`;
     const ours = await measure(cluster, {
-      validate: `${url}/validate`,
-      mutate: `${url}/mutate`,
+      validate: async () => `${url}${await webhook.path()}`,
+      mutate: async () => `${url}${await webhook.path('mutating')}`,
       ca,
       pid: child.pid ?? 0,
     });
@@ -65,7 +66,7 @@ export async function benchWebhook(): Promise<void> {
       await cluster.kubectl(['delete', 'crd', '--all']);
       const peer = await kruise(cluster);
       await peer.start('WorkloadSpread=true');
-      const routes = { validate: peer.url('/validate-pod'), mutate: peer.url('/mutate-pod') };
+      const routes = { validate: async () => peer.url('/validate-pod'), mutate: async () => peer.url('/mutate-pod') };
       theirs = await measure(cluster, { ...routes, ca: peer.ca, pid: peer.pid });
       await peer.stop();
     }

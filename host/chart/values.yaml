@@ -20,6 +20,9 @@ settings: {}
 # Custom kinds that it may read, such as {apiGroups: [argoproj.io], resources: [rollouts]}. The /scale of any kind is granted.
 readable: []
 
+# In PEM: the authority of the client certificate that your API server sends to webhooks. Every review must then have one.
+clientCA: ""
+
 certManager:
   # Otherwise it makes its own certificate.
   enabled: false

@@ -3,7 +3,7 @@
 use super::Slot;
 use crate::model::group_of;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
     pub slot: Slot,
     pub kind: &'static str,

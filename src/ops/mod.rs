@@ -13,3 +13,4 @@ pub mod scale;
 #[cfg(feature = "schema")]
 pub mod schema;
 pub mod simulate;
+pub mod writing;

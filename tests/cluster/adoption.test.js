@@ -7,10 +7,10 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { after, afterEach, before, describe, test } from 'node:test';
 import tls from 'node:tls';
-import { controlPlane, manifest, run, until } from '../support/control-plane.js';
+import { controlPlane, manifest, until } from '../support/control-plane.js';
 import { cli, root } from '../support/module.js';
 import * as k from '../support/objects.js';
-import { CONFIGURATIONS, install, render, withHelm } from '../support/webhook.js';
+import { CONFIGURATIONS, install, issue, render, withHelm } from '../support/webhook.js';
 
 describe('adopting podballast serve', withHelm, () => {
   let cluster, webhook;
@@ -148,7 +148,7 @@ describe('adopting podballast serve', withHelm, () => {
     const { folder } = cluster;
     const replica = await webhook.start();
     const post = async (body) => {
-      const request = https.request(`${replica.url}/validate`, {
+      const request = https.request(`${replica.url}${await webhook.path()}`, {
         method: 'POST',
         ca: readFileSync(`${folder}/ca.crt`),
       });
@@ -159,20 +159,14 @@ describe('adopting podballast serve', withHelm, () => {
     assert.match(await post('{"request":{"uid":"a"}}'), /^200 .*"allowed":false.*"code":400.*this field is required/);
     assert.match(await post(' '.repeat((7 << 20) + 1)), /^413/);
 
-    const signed =
-      '-x509 -newkey rsa:2048 -nodes -subj /CN=localhost -CA ca.crt -CAkey ca.key -keyout new.key -out new.crt';
-    const names = ['subjectAltName=IP:127.0.0.1,DNS:localhost', 'basicConstraints=CA:FALSE'].flatMap((one) => [
-      '-addext',
-      one,
-    ]);
-    await run('openssl', ['req', ...signed.split(' '), ...names], { cwd: folder });
+    await issue(folder, 'new', 'subjectAltName=IP:127.0.0.1,DNS:localhost');
     const old = await served(replica);
-    copyFileSync(`${folder}/new.crt`, `${folder}/tls.crt`);
+    copyFileSync(`${folder}/new.crt`, `${folder}/service.crt`);
     await until('the mismatch to be seen', () =>
       replica.log().some(({ failure }) => failure?.includes('do not make a pair')),
     );
     assert.equal(await served(replica), old);
-    copyFileSync(`${folder}/new.key`, `${folder}/tls.key`);
+    copyFileSync(`${folder}/new.key`, `${folder}/service.key`);
     const { fingerprint256 } = new X509Certificate(readFileSync(`${folder}/new.crt`));
     await until('the new certificate', async () => (await served(replica)) === fingerprint256);
     assert.match(

@@ -183,35 +183,54 @@ describe('podballast serve', withHelm, () => {
     assert.ok(seen.includes('SubsetUnschedulable') && seen.includes('PodsRescheduled'), `${seen}`);
   });
 
-  test('a custom owner is read through its scale, without the right to read it', async () => {
-    const scale = { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' };
-    const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-    await cluster.apply({
-      apiVersion: 'apiextensions.k8s.io/v1',
-      kind: 'CustomResourceDefinition',
-      metadata: { name: 'herds.example.com' },
-      spec: {
-        group: 'example.com',
-        scope: 'Namespaced',
-        names: { kind: 'Herd', plural: 'herds' },
-        versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { scale } }],
-      },
-    });
-    await cluster.kubectl(['wait', '--for', 'condition=Established', 'crd', '--all']);
-    await cluster.namespace('custom');
-    const herd = await cluster.must('POST', '/apis/example.com/v1/namespaces/custom/herds', {
-      apiVersion: 'example.com/v1',
-      kind: 'Herd',
-      metadata: { name: 'web' },
-      spec: { size: 4 },
-    });
-    for (const index of k.range(3)) {
-      await cluster.must('POST', '/api/v1/namespaces/custom/pods', {
-        metadata: { name: `web-${index}`, ...k.ownedBy(herd) },
-        spec: k.pod().spec,
-      });
+  /** An object of a custom kind that podballast may not read, and the pods that it controls. */
+  async function operated(namespace, kind, pods, size = pods) {
+    const path = await cluster.defineKind(kind, { hasScale: size > 0 });
+    const name = kind.toLowerCase();
+    const object = { apiVersion: 'example.com/v1', kind, metadata: { name }, spec: { size } };
+    const owner = await cluster.must('POST', path(namespace), object);
+    for (const index of k.range(pods)) {
+      const metadata = { name: `${name}-${index}`, ...k.ownedBy(owner) };
+      await cluster.must('POST', `/api/v1/namespaces/${namespace}/pods`, { metadata, spec: k.pod().spec });
     }
-    await cluster.apply(manifest('custom', k.budget('web', { targetRef: k.refTo(herd), maxUnavailable: 1 })));
+    return owner;
+  }
+
+  test('budgets on custom or misspelt kinds stop only the pods that they could cover', async () => {
+    await guarded('operated', 3, { maxUnavailable: 1 });
+    const targets = [k.refTo(await operated('operated', 'Herd', 3)), k.refTo(await operated('operated', 'Flock', 3))];
+    targets.push({ apiVersion: 'apps/v1', kind: 'Deploymnet', name: 'web' });
+    targets.push({ apiVersion: 'app/v1', kind: 'Deployment', name: 'a/../b' });
+    const budget = (targetRef, index) =>
+      manifest('operated', k.budget(`on-${index}`, { targetRef, maxUnavailable: 1 }));
+    await cluster.apply(...targets.map(budget));
+    await until('the count', async () => (await statusOf('operated', 'on-1'))?.currentAvailable === 3);
+    const deletion = (name, query = '') => cluster.call('DELETE', `/api/v1/namespaces/operated/pods/${name}${query}`);
+    const web = (await cluster.pods('operated')).at(-1).metadata.name;
+    const codes = [];
+    for (const name of ['herd-0', 'herd-1', 'flock-0', 'flock-1']) codes.push((await deletion(name)).code);
+    assert.deepEqual([...codes, (await deletion(web, '?dryRun=All')).code], [200, 429, 200, 429, 200]);
+
+    // This one has no scale and no pods of its own, so it could be the controller of the other two.
+    await cluster.apply(budget(k.refTo(await operated('operated', 'Farm', 0)), 9));
+    await cluster.must('PATCH', `${budgets('operated')}/on-0`, { spec: { maxUnavailable: 3 } });
+    const { body } = await until('the refusal', async () => {
+      const reply = await deletion('herd-1', '?dryRun=All');
+      return reply.code === 403 && reply;
+    });
+    assert.match(body.message, /may not get Herd herd, whose controller could be the target of .*on-9; grant/);
+    assert.equal((await deletion(web)).code, 200);
+  });
+
+  test('a custom owner is read through its scale, without the right to read it, in whichever version is served', async () => {
+    await cluster.namespace('custom');
+    const herd = await operated('custom', 'Herd', 3, 4);
+    await cluster.apply(
+      manifest(
+        'custom',
+        k.budget('web', { targetRef: { ...k.refTo(herd), apiVersion: 'example.com/v1alpha1' }, maxUnavailable: 1 }),
+      ),
+    );
     await webhook.guards('custom');
     await until('the count', async () => (await statusOf('custom'))?.currentAvailable === 3);
     assert.match((await cluster.evict((await cluster.pods('custom'))[0])).body.message, /3 of 4 pods are available/);

@@ -6,7 +6,7 @@ import { openSync, readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { parseAllDocuments } from 'yaml';
-import { freePorts, stop, tether, until } from './control-plane.js';
+import { freePorts, run, stop, tether, until } from './control-plane.js';
 import { needing, root } from './module.js';
 
 export const withHelm = needing('kube-apiserver', 'etcd', 'kubectl', 'helm');
@@ -24,9 +24,18 @@ export function render(values = {}) {
     .filter(Boolean);
 }
 
+const SERVICE = 'podballast.podballast.svc';
+
+/** Writes NAME.crt and NAME.key, signed by the control plane's authority. */
+export async function issue(folder, name, ...extensions) {
+  const args = `req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -CA ca.crt -CAkey ca.key -keyout ${name}.key -out ${name}.crt`;
+  const added = ['basicConstraints=CA:FALSE', ...extensions].flatMap((extension) => ['-addext', extension]);
+  assert.equal((await run('openssl', [...args.split(' '), ...added], { cwd: folder })).status, 0);
+}
+
 /** Stands in for the Service, and sends each request to the next ready replica, which is harder on them. */
 async function balancer(folder, replicas) {
-  const [cert, key, ca] = ['tls.crt', 'tls.key', 'ca.crt'].map((file) => readFileSync(`${folder}/${file}`));
+  const [cert, key, ca] = ['service.crt', 'service.key', 'ca.crt'].map((file) => readFileSync(`${folder}/${file}`));
   const agent = new https.Agent({ ca, keepAlive: true });
   let turn = 0;
   const server = https.createServer({ cert, key, keepAliveTimeout: 0 }, async (request, response) => {
@@ -47,6 +56,7 @@ async function balancer(folder, replicas) {
 export async function install(cluster, values = {}, { ownCertificate = false, direct = ownCertificate } = {}) {
   const { folder } = cluster;
   const replicas = [];
+  await issue(folder, 'service', `subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:${SERVICE}`);
   const service = await balancer(folder, replicas);
   const port = direct ? await freePorts(2) : service.address().port;
   const objects = render({ installCRDs: true, ...values });
@@ -54,8 +64,10 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
   const configurations = objects.filter(({ webhooks }) => webhooks);
   for (const webhook of configurations.flatMap(({ webhooks }) => webhooks)) {
     const caBundle = ownCertificate ? undefined : readFileSync(`${folder}/ca.crt`).toString('base64');
-    webhook.clientConfig = { url: `https://localhost:${port}${webhook.clientConfig.service.path}`, caBundle };
+    webhook.clientConfig = { service: { ...webhook.clientConfig.service, port }, caBundle };
   }
+  // There is no network for Services, but the API server follows an ExternalName.
+  find('Service').spec = { type: 'ExternalName', externalName: 'localhost' };
   await cluster.call('POST', '/api/v1/namespaces', { metadata: { name: 'podballast' } });
   const apply = () => cluster.apply(...objects.filter(({ kind }) => kind !== 'Job'));
   await apply();
@@ -63,24 +75,31 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
   const token = await cluster.kubectl(['create', 'token', '-n', 'podballast', 'podballast', '--duration=3h']);
   kubeconfig.users[0].user.token = token.stdout.trim();
   writeFileSync(`${folder}/podballast.kubeconfig`, JSON.stringify(kubeconfig));
-  writeFileSync(`${folder}/settings.json`, find('ConfigMap').data['settings.json']);
+  for (const [file, text] of Object.entries(find('ConfigMap').data)) writeFileSync(`${folder}/${file}`, text);
   const env = { ...process.env, KUBECONFIG: `${folder}/podballast.kubeconfig` };
+  function through(server) {
+    const clusters = [{ ...kubeconfig.clusters[0], cluster: { ...kubeconfig.clusters[0].cluster, server } }];
+    writeFileSync(`${folder}/proxied.kubeconfig`, JSON.stringify({ ...kubeconfig, clusters }));
+    return `${folder}/proxied.kubeconfig`;
+  }
   const argsOf = (kind) => find(kind).spec.template.spec.containers[0].args;
 
-  async function start(...more) {
+  /** With `server`, the replica reaches the API server through that address. */
+  async function start({ server } = {}) {
     const own = direct ? port : await freePorts(2);
     const local = {
       '--listen': `--listen=127.0.0.1:${own}`,
       '--health-listen': `--health-listen=127.0.0.1:${own + 1}`,
       '--settings': '--settings=settings.json',
-      '--tls-secret': ownCertificate ? '--tls-secret=podballast' : '--tls-cert=tls.crt',
-      '--tls-host': ownCertificate ? '--tls-host=localhost' : '--tls-key=tls.key',
+      '--tls-secret': ownCertificate ? '--tls-secret=podballast' : '--tls-cert=service.crt',
+      '--tls-host': ownCertificate ? `--tls-host=${SERVICE}` : '--tls-key=service.key',
+      '--client-ca': '--client-ca=client-ca.crt',
     };
     const args = argsOf('Deployment').map((arg) => local[arg.split('=')[0]] ?? arg);
     const logFile = `${folder}/podballast-${own}.log`;
-    const child = spawn(`${root}dist/podballast`, [...args, '--shutdown-delay=1', ...more], {
+    const child = spawn(`${root}dist/podballast`, [...args, '--shutdown-delay=1'], {
       cwd: folder,
-      env,
+      env: server ? { ...env, KUBECONFIG: through(server) } : env,
       stdio: ['ignore', 'inherit', openSync(logFile, 'w')],
     });
     tether(child, 'SIGKILL');
@@ -121,6 +140,11 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
     apply,
     running,
     reached,
+    /** The path that the API server calls now, with its secret. */
+    async path(kind = 'validating') {
+      const { webhooks } = await cluster.must('GET', `${CONFIGURATIONS}/${kind}webhookconfigurations/podballast`);
+      return webhooks[0].clientConfig.service.path;
+    },
     leader: () =>
       until('a leader', async () => {
         for (const replica of running()) if (await replica.metric('leader')) return replica;

@@ -33,13 +33,23 @@ resources: {{ toJson .Values.resources }}
 securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: [ALL] } }
 {{- end }}
 
-{{/* Takes the root, the route and the failure policy. */}}
+{{/* Takes the root and the failure policy. podballast sets the path, which ends in a secret. */}}
 {{- define "podballast.webhook" -}}
 {{- $root := index . 0 -}}
 admissionReviewVersions: [v1]
 clientConfig:
-  service: { namespace: {{ $root.Release.Namespace | quote }}, name: podballast, path: {{ index . 1 }} }
-failurePolicy: {{ ternary "Ignore" (index . 2) $root.Values.audit }}
+  service: { namespace: {{ $root.Release.Namespace | quote }}, name: podballast }
+failurePolicy: {{ ternary "Ignore" (index . 1) $root.Values.audit }}
 sideEffects: NoneOnDryRun
 timeoutSeconds: 5
+{{- end }}
+
+{{/* Exempt users must get through while podballast is down. A JSON list of strings is also a CEL list. */}}
+{{- define "podballast.isNotExempt" -}}
+{{- $exempt := .Values.settings.exempt | default dict -}}
+{{- $users := printf "request.userInfo.?username.orValue('') in %s" ($exempt.users | default list | toJson) -}}
+{{- $groups := printf "request.userInfo.?groups.orValue([]).exists(group, group in %s)" ($exempt.groups | default list | toJson) -}}
+{{- if or $exempt.users $exempt.groups -}}
+- { name: is-not-exempt, expression: {{ printf "!(%s || %s)" $users $groups | toJson }} }
+{{- end }}
 {{- end }}

@@ -13,7 +13,7 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/name: podballast }
-      annotations: {{ merge (dict "checksum/settings" (toJson .Values.settings | sha256sum)) .Values.podAnnotations | toJson }}
+      annotations: {{ merge (dict "checksum/settings" (list .Values.settings .Values.clientCA | toJson | sha256sum)) .Values.podAnnotations | toJson }}
     spec:
       {{- include "podballast.pod" . | nindent 6 }}
       priorityClassName: {{ .Values.priorityClassName | default "podballast" | quote }}
@@ -23,6 +23,13 @@ spec:
             - topologyKey: kubernetes.io/hostname
               labelSelector:
                 matchLabels: { app.kubernetes.io/name: podballast }
+      # Losing a zone must not take every replica. A cluster with one zone, or none, can still run them.
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: { app.kubernetes.io/name: podballast }
       containers:
         - {{- include "podballast.container" . | nindent 10 }}
           args:
@@ -35,6 +42,10 @@ spec:
             - --controller-only
             {{- else }}
             - --listen=0.0.0.0:8443
+            - --secret-path
+            {{- if .Values.clientCA }}
+            - --client-ca=/etc/podballast/client-ca.crt
+            {{- end }}
             {{- end }}
             {{- if $hasFiles }}
             - --tls-cert=/etc/tls/tls.crt
@@ -78,6 +89,9 @@ kind: ConfigMap
 metadata: {{- include "podballast.namespaced" . | nindent 2 }}
 data:
   settings.json: {{ toJson .Values.settings | quote }}
+  {{- if .Values.clientCA }}
+  client-ca.crt: {{ .Values.clientCA | quote }}
+  {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -23,7 +23,7 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [podballast, kruise-mutating-webhook-configuration, kruise-validating-webhook-configuration]
   {{- if not .Values.controllerOnly }}
-  - verbs: [patch, delete]
+  - verbs: [get, patch, delete]
     apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [podballast]

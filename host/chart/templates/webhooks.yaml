@@ -30,7 +30,7 @@ kind: MutatingWebhookConfiguration
 metadata: {{- include "podballast.configuration" (list . "podballast.placementRules") | nindent 2 }}
 webhooks:
   - name: placement.podballast.dev
-    {{- include "podballast.webhook" (list . "/mutate" "Ignore") | nindent 4 }}
+    {{- include "podballast.webhook" (list . "Ignore") | nindent 4 }}
     matchConditions:
       - { name: has-an-owner, expression: "has(object.metadata.ownerReferences)" }
 ---
@@ -39,7 +39,7 @@ kind: ValidatingWebhookConfiguration
 metadata: {{- include "podballast.configuration" (list . "podballast.disruptionRules") | nindent 2 }}
 webhooks:
   - name: disruption.podballast.dev
-    {{- include "podballast.webhook" (list . "/validate" "Fail") | nindent 4 }}
+    {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
     matchConditions:
       - name: is-not-terminating
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
@@ -50,9 +50,18 @@ webhooks:
           request.operation != "UPDATE" || object.spec != oldObject.spec
           || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
           || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+      # No budget refuses these, and the taint manager gives up on a pod for good after a few failures.
+      - name: can-wait
+        expression: >-
+          request.operation != "DELETE"
+          || request.userInfo.?username.orValue("") != "system:serviceaccount:kube-system:namespace-controller"
+          && !oldObject.?status.?conditions.orValue([]).exists(condition,
+            condition.type == "DisruptionTarget" && condition.status == "True"
+            && condition.?reason.orValue("") in ["PreemptionByScheduler", "DeletionByTaintManager", "DeletionByPodGC"])
+      {{- include "podballast.isNotExempt" . | nindent 6 }}
 
   - name: protection.podballast.dev
-    {{- include "podballast.webhook" (list . "/validate" "Fail") | nindent 4 }}
+    {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
     rules:
       - { operations: [DELETE], resources: ["*"], apiGroups: ["*"], apiVersions: ["*"], scope: "*" }
     objectSelector:
@@ -62,10 +71,11 @@ webhooks:
         expression: "!has(oldObject.metadata.deletionTimestamp)"
       - name: did-not-inherit-the-label
         expression: request.resource.group != "" || !(request.resource.resource in ["pods", "endpoints"])
+      {{- include "podballast.isNotExempt" . | nindent 6 }}
 
   # It fails open, so that a budget can be mended while podballast is down. An invalid one never allows a disruption.
   - name: validation.podballast.dev
-    {{- include "podballast.webhook" (list . "/validate" "Ignore") | nindent 4 }}
+    {{- include "podballast.webhook" (list . "Ignore") | nindent 4 }}
     rules:
       - { operations: [CREATE, UPDATE], resources: [podunavailablebudgets], apiGroups: [policy.kruise.io], apiVersions: ["*"], scope: Namespaced }
       - { operations: [CREATE, UPDATE], resources: [workloadspreads], apiGroups: [apps.kruise.io], apiVersions: ["*"], scope: Namespaced }

@@ -71,7 +71,7 @@ impl Live {
         });
         let is_optional = matches!(need.slot, Slot::Volumes | Slot::Namespaces | Slot::Webhooks);
         match listed {
-            Err(error) if is_optional && error.downcast_ref().is_some_and(client::Failure::is_forbidden) => {
+            Err(error) if is_optional && error.downcast_ref().is_some_and(client::Error::is_forbidden) => {
                 print::complain("warning", print::NOTABLE, &format!("going on without {need}: {error}"));
                 cluster.mark_unmet(need);
                 // Half of the webhooks could pass for a cluster in which nothing enforces a budget.

@@ -1,119 +1,18 @@
-//! The API server, as JSON text.
+//! Requests to the API server, whose answers stay JSON text.
 
-use futures::AsyncBufRead;
-use http::Method;
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use super::{Connection, Endpoint, Error, Result, found};
+use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, HeaderValue, USER_AGENT};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
+use kube::api::{GetParams, ListParams, Patch, PatchParams};
+use kube::core::{Request, request};
 use podballast_core::context::Resource;
 use podballast_core::json::{self, Alike, Raw};
+use podballast_core::model::group_of;
 use podballast_core::model::patch::entry;
 use serde::Deserialize;
 use serde_json::Value;
-use std::fmt;
-use std::path::PathBuf;
-use std::time::Duration;
 
-const PAGE_SIZE: usize = 500;
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
-
-/// Why there is no answer.
-#[derive(Debug, Clone)]
-pub struct Failure {
-    /// The API server's status; 0 if it gave none, and 400 for input that cannot be read.
-    pub code: u16,
-    pub message: String,
-}
-
-pub type Result<T> = std::result::Result<T, Failure>;
-
-impl Failure {
-    pub fn new(message: impl fmt::Display) -> Self {
-        Self { code: 0, message: message.to_string() }
-    }
-
-    fn of(method: &Method, path: &str, error: kube::Error) -> Self {
-        let (code, cause) = match error {
-            kube::Error::Api(status) => (status.code, status.message),
-            other => (0, other.to_string()),
-        };
-        Self { code, message: format!("{method} {path}: {cause}") }
-    }
-
-    pub fn is_conflict(&self) -> bool {
-        self.code == 409
-    }
-
-    pub fn is_forbidden(&self) -> bool {
-        self.code == 403
-    }
-}
-
-impl From<podballast_core::Error> for Failure {
-    fn from(error: podballast_core::Error) -> Self {
-        Self { code: 400, message: error.to_string() }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}
-
-/// `None` for a 404.
-pub fn found<T>(result: Result<T>) -> Result<Option<T>> {
-    result.map(Some).or_else(|failure| if failure.code == 404 { Ok(None) } else { Err(failure) })
-}
-
-/// Where a kind is served.
-pub struct Endpoint {
-    api_versions: Vec<String>,
-    pub plural: String,
-    is_namespaced: bool,
-    pub has_scale: bool,
-}
-
-impl From<&Resource> for Endpoint {
-    fn from(resource: &Resource) -> Self {
-        let api_versions = resource.api_versions.iter().map(|version| (*version).into()).collect();
-        Self {
-            api_versions,
-            plural: resource.plural.into(),
-            is_namespaced: resource.slot.is_namespaced(),
-            has_scale: false,
-        }
-    }
-}
-
-/// Names come from objects in the cluster, and must stay one segment of a path.
-pub fn segment(name: &str) -> String {
-    if name.bytes().all(|byte| byte == b'.') {
-        name.replace('.', "%252E")
-    } else {
-        utf8_percent_encode(name, ESCAPED).to_string()
-    }
-}
-
-fn group_path(api_version: &str) -> String {
-    match api_version.split_once('/') {
-        Some((group, version)) => format!("/apis/{}/{}", segment(group), segment(version)),
-        None => format!("/api/{}", segment(api_version)),
-    }
-}
-
-pub fn collection(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
-    let scope = namespace.map_or(String::new(), |namespace| format!("/namespaces/{}", segment(namespace)));
-    format!("{}{scope}/{}", group_path(api_version), segment(plural))
-}
-
-impl Endpoint {
-    pub fn paths(&self, namespace: Option<&str>) -> impl Iterator<Item = String> {
-        let namespace = namespace.filter(|_| self.is_namespaced);
-        self.api_versions.iter().map(move |version| collection(version, namespace, &self.plural))
-    }
-}
+const PAGE_SIZE: u32 = 500;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -133,74 +32,80 @@ pub struct Page<'a> {
 pub struct Paging {
     r#continue: String,
     pub remaining_item_count: usize,
-    resource_version: String,
-}
-
-/// Where a list was read, and the moment that it shows.
-pub struct Listed {
-    pub path: String,
+    /// The moment that the list shows.
     pub resource_version: String,
 }
 
-/// One thread is enough to keep the API server busy, and costs least per request.
-pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+impl<'a> Page<'a> {
+    pub fn read(text: &'a str) -> Result<Self> {
+        Ok(Self { text, ..json::read(text)? })
+    }
 }
 
-/// Which cluster to talk to. By default it is the kubeconfig's current one, or the one that the pod runs in.
-pub struct Connection {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
+#[derive(Clone)]
+pub struct Api {
+    pub client: kube::Client,
+    /// The `Accept-Encoding` of every request.
+    encoding: HeaderValue,
 }
-
-pub struct Api(kube::Client);
 
 impl Api {
     pub async fn connect(connection: &Connection) -> anyhow::Result<Self> {
-        let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
-        let mut config = match &connection.kubeconfig {
-            Some(path) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-            None if connection.context.is_some() => kube::Config::from_kubeconfig(&options).await?,
-            None => kube::Config::infer().await.map_err(Failure::new)?,
-        };
-        // A quiet watch gets a bookmark every minute.
-        (config.connect_timeout, config.read_timeout) = (Some(Duration::from_secs(10)), Some(Duration::from_secs(90)));
-        Ok(Self(kube::Client::try_from(config)?))
+        Ok(Self { client: connection.config().await?.try_into()?, encoding: HeaderValue::from_static("gzip") })
+    }
+
+    /// A webhook is near the API server, where compressing costs more than it saves. And it must learn of a failure
+    /// at once, so nothing is retried.
+    pub async fn connect_for_serving(connection: &Connection) -> anyhow::Result<Self> {
+        let mut config = connection.config().await?;
+        config.default_retry = false;
+        Ok(Self { client: config.try_into()?, encoding: HeaderValue::from_static("identity") })
     }
 
     pub fn default_namespace(&self) -> &str {
-        self.0.default_namespace()
+        self.client.default_namespace()
     }
 
-    async fn send(&self, method: Method, path: &str, media_type: &str, body: String) -> Result<String> {
-        let request = http::Request::builder().method(&method).uri(path).header("content-type", media_type);
-        let request = request.header("user-agent", "podballast").body(body.into_bytes()).map_err(Failure::new)?;
-        self.0.request_text(request).await.map_err(|error| Failure::of(&method, path, error))
+    pub async fn send(&self, request: std::result::Result<http::Request<Vec<u8>>, request::Error>) -> Result<String> {
+        let mut request = request.map_err(Error::transport)?;
+        request.headers_mut().insert(USER_AGENT, HeaderValue::from_static("podballast"));
+        request.headers_mut().insert(ACCEPT_ENCODING, self.encoding.clone());
+        let line = format!("{} {}", request.method(), request.uri().path());
+        self.client.request_text(request).await.map_err(|error| match error {
+            kube::Error::Api(status) => Error::Status { request: line, code: status.code, message: status.message },
+            other => Error::Transport(format!("{line}: {other}")),
+        })
     }
 
-    /// `None` for a 404.
-    pub async fn get(&self, path: &str) -> Result<Option<String>> {
-        found(self.send(Method::GET, path, "application/json", String::new()).await)
+    /// `None` for a 404, and for a name that no object can have.
+    pub async fn get(&self, collection: &Request, name: &str) -> Result<Option<String>> {
+        match collection.get(name, &GetParams::default()) {
+            Err(request::Error::Validation(_)) => Ok(None),
+            request => found(self.send(request).await),
+        }
     }
 
-    pub async fn write(&self, method: Method, path: &str, body: &Value) -> Result<String> {
-        self.send(method, path, "application/json", body.to_string()).await
+    pub async fn patch(&self, collection: &Request, name: &str, patch: &Patch<Value>) -> Result<String> {
+        self.send(collection.patch(name, &PatchParams::default(), patch)).await
     }
 
-    /// `style` is `json`, `merge` or `strategic-merge`.
-    pub async fn patch(&self, path: &str, style: &str, patch: String) -> Result<String> {
-        self.send(Method::PATCH, path, &format!("application/{style}-patch+json"), patch).await
-    }
-
-    pub async fn stream(&self, path: &str) -> Result<impl AsyncBufRead + use<>> {
-        let request = http::Request::get(path).body(Vec::new()).map_err(Failure::new)?;
-        self.0.request_stream(request).await.map_err(|error| Failure::of(&Method::GET, path, error))
+    /// Applies RFC 6902 operations to an object's status.
+    pub async fn patch_status(&self, collection: &Request, name: &str, operations: Vec<u8>) -> Result<String> {
+        let request = collection.replace_subresource("status", name, &Default::default(), operations);
+        self.send(request.map(|mut request| {
+            *request.method_mut() = http::Method::PATCH;
+            request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json-patch+json"));
+            request
+        }))
+        .await
     }
 
     /// `None` if the cluster does not serve the kind.
     pub async fn endpoint(&self, api_version: &str, kind: &str) -> Result<Option<Endpoint>> {
         #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
         struct Discovery {
+            group_version: String,
             resources: Vec<Served>,
         }
         #[derive(Deserialize)]
@@ -212,44 +117,85 @@ impl Api {
         if let Some(resource) = Resource::of(api_version, kind) {
             return Ok(Some(resource.into()));
         }
-        let Some(text) = self.get(&group_path(api_version)).await? else { return Ok(None) };
-        let Discovery { resources } = json::read(&text)?;
-        Ok(resources.iter().find(|served| served.kind == kind && !served.name.contains('/')).map(|served| Endpoint {
-            api_versions: vec![api_version.into()],
-            plural: served.name.clone(),
-            is_namespaced: served.namespaced,
-            has_scale: resources.iter().any(|other| other.name == format!("{}/scale", served.name)),
-        }))
+        // The text comes from an object in the cluster, and must not lead to another path.
+        let is_name = |part: &str| {
+            part.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'))
+        };
+        let group = group_of(api_version);
+        let (parent, versions) = match group {
+            "" => ("/api".to_owned(), vec!["v1".to_owned()]),
+            _ if !is_name(group) => return Ok(None),
+            _ => (format!("/apis/{group}"), self.versions_of(group).await?),
+        };
+        // A reference matches by group and kind, and may name a version that is no longer served.
+        let (named, others): (Vec<_>, Vec<_>) =
+            versions.into_iter().partition(|one| api_version.ends_with(&format!("/{one}")));
+        for version in named.into_iter().chain(others) {
+            let Some(text) = self.get(&Request::new(&parent), &version).await? else { continue };
+            let Discovery { group_version, resources } = json::read(&text)?;
+            if let Some(served) = resources.iter().find(|served| served.kind == kind && !served.name.contains('/')) {
+                return Ok(Some(Endpoint {
+                    api_versions: vec![group_version],
+                    plural: served.name.clone(),
+                    is_namespaced: served.namespaced,
+                    has_scale: resources.iter().any(|other| other.name == format!("{}/scale", served.name)),
+                }));
+            }
+        }
+        Ok(None)
     }
 
-    /// Lists the first version that is served, page by page; `None` if none is. `query` is empty or starts with `&`.
+    /// The versions in which an API group is served, the preferred one first.
+    async fn versions_of(&self, group: &str) -> Result<Vec<String>> {
+        let Some(text) = self.get(&Request::new("/apis"), group).await? else { return Ok(Vec::new()) };
+        let APIGroup { versions, .. } = serde_json::from_str(&text).map_err(Error::transport)?;
+        Ok(versions.into_iter().map(|served| served.version).collect())
+    }
+
+    /// Lists the first version that is served, page by page; `None` if none is. `selector` is a label selector.
     pub async fn list(
         &self,
         endpoint: &Endpoint,
         namespace: Option<&str>,
-        query: &str,
+        selector: &str,
         mut take: impl FnMut(&Page<'_>),
-    ) -> Result<Option<Listed>> {
-        for path in endpoint.paths(namespace) {
-            let mut token = String::new();
-            while let Some(text) = self.get(&format!("{path}?limit={PAGE_SIZE}&continue={token}{query}")).await? {
-                let page = json::read(&text).map_err(|error| Failure::new(format!("GET {path}: {error}")))?;
-                let page = Page { text: &text, ..page };
-                take(&page);
-                token = utf8_percent_encode(&page.metadata.r#continue, ESCAPED).to_string();
-                if token.is_empty() {
-                    return Ok(Some(Listed { path, resource_version: page.metadata.resource_version }));
+    ) -> Result<Option<Paging>> {
+        let params = ListParams::default().labels(selector).limit(PAGE_SIZE);
+        self.list_texts(endpoint, namespace, params, |text| {
+            std::future::ready(Page::read(&text).inspect(&mut take).map(|page| page.metadata))
+        })
+        .await
+    }
+
+    /// Like [`Self::list`], for a caller that reads each page itself.
+    pub async fn list_texts<Reading: Future<Output = Result<Paging>>>(
+        &self,
+        endpoint: &Endpoint,
+        namespace: Option<&str>,
+        mut params: ListParams,
+        mut read: impl FnMut(String) -> Reading,
+    ) -> Result<Option<Paging>> {
+        for collection in endpoint.collections(namespace) {
+            let Some(mut text) = found(self.send(collection.list(&params)).await)? else { continue };
+            loop {
+                let paging = read(text).await?;
+                if paging.r#continue.is_empty() {
+                    return Ok(Some(paging));
                 }
+                params.continue_token = Some(paging.r#continue);
+                text = self.send(collection.list(&params)).await?;
             }
         }
         Ok(None)
     }
 
     pub async fn object(&self, endpoint: &Endpoint, namespace: Option<&str>, name: &str) -> Result<Option<String>> {
-        for path in endpoint.paths(namespace) {
-            let path = format!("{path}/{}", segment(name));
-            match self.get(&path).await? {
-                Some(text) if endpoint.has_scale => return self.with_scale(&path, json::read(&text)?).await,
+        for collection in endpoint.collections(namespace) {
+            match self.get(&collection, name).await? {
+                Some(text) if endpoint.has_scale => {
+                    return self.with_scale(&collection, name, json::read(&text)?).await;
+                }
                 Some(text) => return Ok(Some(text)),
                 None => {}
             }
@@ -258,8 +204,8 @@ impl Api {
     }
 
     /// A custom kind keeps its replicas and selector where it likes, so they are taken from its `/scale`.
-    pub async fn with_scale(&self, path: &str, mut object: Value) -> Result<Option<String>> {
-        let Some(scale) = self.get(&format!("{path}/scale")).await? else { return Ok(None) };
+    pub async fn with_scale(&self, collection: &Request, name: &str, mut object: Value) -> Result<Option<String>> {
+        let Some(scale) = found(self.send(collection.get_subresource("scale", name)).await)? else { return Ok(None) };
         let mut scale: Value = json::read(&scale)?;
         *entry(&mut object, &["spec", "replicas"]) =
             entry(&mut scale, &["spec", "replicas"]).as_i64().unwrap_or(0).into();

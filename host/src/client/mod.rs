@@ -1,5 +1,11 @@
 //! The API server, for the command line and the webhook alike.
 
 mod api;
+mod connection;
+mod endpoint;
+mod error;
 
-pub use api::*;
+pub use api::{Api, Page};
+pub use connection::{Connection, runtime};
+pub use endpoint::{Endpoint, api_resource, collection};
+pub use error::{Error, Result, found};

@@ -1,6 +1,10 @@
 //! The listeners and their routes.
 
-use super::{App, review};
+use super::admission::Webhook;
+use super::cache::Store;
+use super::controller::Leadership;
+use super::options::Serve;
+use super::setup::{Enforcement, PathSecrets};
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Bytes, Incoming};
@@ -9,6 +13,7 @@ use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
@@ -22,83 +27,151 @@ const SLOWEST_CLIENT: Duration = Duration::from_secs(10);
 /// Longer than the API server keeps an idle connection, so that it never picks one that we are closing.
 const LONGEST_IDLE: Duration = Duration::from_secs(120);
 
-/// Never returns. Without `tls`, reviews are not answered.
-pub async fn accept(app: &Arc<App>, listener: Option<TcpListener>, tls: Option<TlsAcceptor>, open: &GracefulShutdown) {
-    let Some(listener) = listener else { return std::future::pending().await };
-    loop {
-        let stream = match listener.accept().await {
-            Ok((stream, _)) => stream,
-            Err(error) => {
-                tracing::warn!(%error, "a connection was not accepted");
-                sleep(Duration::from_millis(100)).await;
-                continue;
-            }
-        };
-        stream.set_nodelay(true).ok();
-        let (app, tls, watcher) = (app.clone(), tls.clone(), open.watcher());
-        tokio::spawn(async move {
-            let Some(tls) = tls else { return converse(app, stream, false, watcher).await };
-            match timeout(SLOWEST_CLIENT, tls.accept(stream)).await.unwrap_or_else(|late| Err(late.into())) {
-                Ok(stream) => converse(app, stream, true, watcher).await,
-                Err(error) => tracing::warn!(%error, "a TLS handshake failed"),
+/// Whose reviews are answered.
+pub enum Callers {
+    Anyone,
+    WithSecretPath(Arc<PathSecrets>),
+    WithCertificate,
+}
+
+impl Callers {
+    pub fn new(options: &Serve, secrets: &Arc<PathSecrets>) -> Self {
+        match options {
+            Serve { client_ca: Some(_), .. } => Self::WithCertificate,
+            Serve { secret_path: true, .. } => Self::WithSecretPath(secrets.clone()),
+            _ => Self::Anyone,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Transport {
+    Plain,
+    Tls,
+    /// The client sent a certificate, and it was verified.
+    MutualTls,
+}
+
+pub struct Routes {
+    pub webhook: Webhook,
+    pub callers: Callers,
+    pub store: Arc<Store>,
+    pub enforcement: Arc<Enforcement>,
+    pub leadership: Arc<Leadership>,
+    pub is_stopping: AtomicBool,
+}
+
+/// A status, a media type and a body.
+type Reply = (StatusCode, &'static str, String);
+
+fn plain(status: StatusCode, text: &str) -> Reply {
+    (status, "text/plain; charset=utf-8", format!("{text}\n"))
+}
+
+impl Routes {
+    /// Never returns. Without `tls`, reviews are not answered.
+    pub async fn accept(
+        self: &Arc<Self>,
+        listener: Option<TcpListener>,
+        tls: Option<TlsAcceptor>,
+        open: &GracefulShutdown,
+    ) {
+        let Some(listener) = listener else { return std::future::pending().await };
+        loop {
+            let stream = match listener.accept().await {
+                Ok((stream, _)) => stream,
+                Err(error) => {
+                    tracing::warn!(%error, "a connection was not accepted");
+                    sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+            stream.set_nodelay(true).ok();
+            let (routes, tls, watcher) = (self.clone(), tls.clone(), open.watcher());
+            tokio::spawn(async move {
+                let Some(tls) = tls else { return routes.serve(stream, Transport::Plain, watcher).await };
+                match timeout(SLOWEST_CLIENT, tls.accept(stream)).await.unwrap_or_else(|late| Err(late.into())) {
+                    Ok(stream) if stream.get_ref().1.peer_certificates().is_some() => {
+                        routes.serve(stream, Transport::MutualTls, watcher).await;
+                    }
+                    Ok(stream) => routes.serve(stream, Transport::Tls, watcher).await,
+                    Err(error) => tracing::warn!(%error, "a TLS handshake failed"),
+                }
+            });
+        }
+    }
+
+    async fn serve(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        transport: Transport,
+        watcher: Watcher,
+    ) {
+        let service = hyper::service::service_fn(move |request| {
+            let routes = self.clone();
+            async move {
+                let (status, media_type, body) = routes.route(request, transport).await;
+                let mut response = Response::new(Full::<Bytes>::from(body));
+                *response.status_mut() = status;
+                response.headers_mut().insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static(media_type));
+                Ok::<_, Infallible>(response)
             }
         });
-    }
-}
-
-async fn converse(
-    app: Arc<App>,
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    is_secure: bool,
-    watcher: Watcher,
-) {
-    let service = hyper::service::service_fn(move |request| {
-        let app = app.clone();
-        async move {
-            let (status, media_type, body) = route(&app, request, is_secure).await;
-            let mut response = Response::new(Full::<Bytes>::from(body));
-            *response.status_mut() = status;
-            response.headers_mut().insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static(media_type));
-            Ok::<_, Infallible>(response)
+        let mut server = auto::Builder::new(TokioExecutor::new());
+        server.http1().timer(TokioTimer::new()).header_read_timeout(LONGEST_IDLE);
+        if let Err(error) = watcher.watch(server.serve_connection(TokioIo::new(stream), service)).await {
+            tracing::debug!(%error, "a connection broke");
         }
-    });
-    let mut server = auto::Builder::new(TokioExecutor::new());
-    server.http1().timer(TokioTimer::new()).header_read_timeout(LONGEST_IDLE);
-    if let Err(error) = watcher.watch(server.serve_connection(TokioIo::new(stream), service)).await {
-        tracing::debug!(%error, "a connection broke");
     }
-}
 
-async fn route(app: &Arc<App>, request: Request<Incoming>, is_secure: bool) -> (StatusCode, &'static str, String) {
-    let plain = |status, text: &str| (status, "text/plain; charset=utf-8", format!("{text}\n"));
-    let (head, body) = request.into_parts();
-    match (head.method, head.uri.path()) {
-        (Method::POST, path @ ("/mutate" | "/validate")) if is_secure => {
-            let review = match timeout(SLOWEST_CLIENT, Limited::new(body, MAX_BODY_BYTES).collect()).await {
-                Ok(Ok(body)) => body.to_bytes(),
-                Ok(Err(error)) if error.is::<LengthLimitError>() => {
-                    return plain(StatusCode::PAYLOAD_TOO_LARGE, &format!("the limit is {MAX_BODY_BYTES} bytes"));
+    async fn route(&self, request: Request<Incoming>, transport: Transport) -> Reply {
+        let (head, body) = request.into_parts();
+        let path = head.uri.path().trim_start_matches('/');
+        let is_ready = || self.enforcement.has_started() && !self.is_stopping.load(Ordering::Relaxed);
+        match (head.method, path.split_once('/').unwrap_or((path, ""))) {
+            (Method::POST, (route @ ("mutate" | "validate"), secret)) if transport != Transport::Plain => {
+                if !self.is_api_server(transport, secret).await {
+                    self.store.metrics.refused_callers.inc();
+                    return plain(StatusCode::FORBIDDEN, "only the API server may send reviews");
                 }
-                _ => return plain(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"),
-            };
-            let seconds = head
-                .uri
-                .query()
-                .and_then(|query| query.strip_prefix("timeout=")?.strip_suffix('s')?.parse::<u16>().ok());
-            let patience = seconds.map(|seconds| Duration::from_secs(seconds.into()));
-            match review::answer(app, &review, path == "/mutate", patience).await {
-                Ok(answer) => (StatusCode::OK, "application/json", answer),
-                Err(fault) => plain(StatusCode::BAD_REQUEST, &format!("this is no AdmissionReview: {fault}")),
+                self.review(body, route == "mutate", head.uri.query()).await
             }
+            (Method::GET, ("readyz", "")) if !is_ready() => {
+                plain(StatusCode::SERVICE_UNAVAILABLE, "starting or stopping")
+            }
+            (Method::GET, ("readyz" | "healthz", "")) => plain(StatusCode::OK, "ok"),
+            (Method::GET, ("metrics", "")) => {
+                let text = self.store.metrics.render(&self.store.cache.read(), self.leadership.since().is_some());
+                (StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", text)
+            }
+            _ => plain(
+                StatusCode::NOT_FOUND,
+                "the routes are POST /mutate and /validate, and GET /healthz, /readyz and /metrics",
+            ),
         }
-        (Method::GET, "/readyz") if !app.is_ready() => plain(StatusCode::SERVICE_UNAVAILABLE, "starting or stopping"),
-        (Method::GET, "/readyz" | "/healthz") => plain(StatusCode::OK, "ok"),
-        (Method::GET, "/metrics") => {
-            (StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", app.metrics.render(app))
+    }
+
+    async fn is_api_server(&self, transport: Transport, secret: &str) -> bool {
+        match &self.callers {
+            Callers::Anyone => true,
+            Callers::WithSecretPath(secrets) => secrets.accepts(secret).await,
+            Callers::WithCertificate => transport == Transport::MutualTls,
         }
-        _ => plain(
-            StatusCode::NOT_FOUND,
-            "the routes are POST /mutate and /validate, and GET /healthz, /readyz and /metrics",
-        ),
+    }
+
+    async fn review(&self, body: Incoming, may_mutate: bool, query: Option<&str>) -> Reply {
+        let review = match timeout(SLOWEST_CLIENT, Limited::new(body, MAX_BODY_BYTES).collect()).await {
+            Ok(Ok(body)) => body.to_bytes(),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => {
+                return plain(StatusCode::PAYLOAD_TOO_LARGE, &format!("the limit is {MAX_BODY_BYTES} bytes"));
+            }
+            _ => return plain(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"),
+        };
+        let seconds = query.and_then(|query| query.strip_prefix("timeout=")?.strip_suffix('s')?.parse::<u16>().ok());
+        match self.webhook.answer(&review, may_mutate, seconds.map(|seconds| Duration::from_secs(seconds.into()))).await
+        {
+            Ok(answer) => (StatusCode::OK, "application/json", answer),
+            Err(fault) => plain(StatusCode::BAD_REQUEST, &format!("this is no AdmissionReview: {fault}")),
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! Prometheus metrics.
 
-use super::App;
 use crate::client::Result;
 use podballast_core::model::Reason;
+use podballast_core::ops::writing::Cache;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -18,6 +18,7 @@ pub struct Metrics {
     cached: Labelled<Gauge, 2>,
     broken_watches: Gauge,
     leader: Gauge,
+    pub refused_callers: Counter,
     pub enforcing: Labelled<Gauge, 1>,
     pub decision_seconds: Histogram,
     pub reconcile_seconds: Histogram,
@@ -41,6 +42,12 @@ impl Metrics {
             cached: register(all, "cached_objects", "Objects in the watch caches", Family::default()),
             broken_watches: register(all, "broken_watches", "Watches that are not running", Gauge::default()),
             leader: register(all, "leader", "1 while this replica holds the Lease", Gauge::default()),
+            refused_callers: register(
+                all,
+                "refused_callers",
+                "Reviews that were not from the API server",
+                Counter::default(),
+            ),
             enforcing: register(all, "enforcing", "1 for a feature that is enforced, 0 if audited", Family::default()),
             decision_seconds: register(all, "decision_seconds", "From a review to its answer", seconds()),
             reconcile_seconds: register(all, "reconcile_seconds", "Counting one namespace, without writes", seconds()),
@@ -64,14 +71,13 @@ impl Metrics {
         self.writes.get_or_create(&[("kind", kind.into()), ("outcome", outcome.into())]).inc();
     }
 
-    pub fn render(&self, app: &App) -> String {
-        let store = app.store.read();
-        for shelf in store.shelves.iter().filter(|shelf| shelf.only.is_none()) {
-            let labels = [("group", shelf.resource.group().into()), ("kind", shelf.resource.kind.into())];
-            self.cached.get_or_create(&labels).set(shelf.objects.values().map(|objects| objects.len() as i64).sum());
+    pub fn render(&self, cache: &Cache, is_leader: bool) -> String {
+        for kind in cache.kinds.iter().filter(|kind| kind.only.is_none()) {
+            let labels = [("group", kind.resource.group().into()), ("kind", kind.resource.kind.into())];
+            self.cached.get_or_create(&labels).set(kind.count() as i64);
         }
-        self.broken_watches.set(store.shelves.iter().filter(|shelf| shelf.listed_in.is_none()).count() as i64);
-        self.leader.set(app.term().is_some().into());
+        self.broken_watches.set(cache.kinds.iter().filter(|kind| !kind.is_watched()).count() as i64);
+        self.leader.set(is_leader.into());
         let mut text = String::new();
         // Writing to memory cannot fail.
         prometheus_client::encoding::text::encode(&mut text, &self.registry).ok();

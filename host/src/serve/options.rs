@@ -4,6 +4,9 @@ use clap::{ArgGroup, ValueEnum};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+/// Of the Lease and the webhook configurations.
+pub const NAME: &str = "podballast";
+
 #[derive(Clone, clap::Args)]
 #[command(group = ArgGroup::new("certificate").args(["tls_cert", "tls_secret"]))]
 pub struct Serve {
@@ -22,6 +25,12 @@ pub struct Serve {
     /// The name that the API server calls, for --tls-secret
     #[arg(long, value_name = "HOST", requires = "tls_secret")]
     pub tls_host: Option<String>,
+    /// Answer only the API server: register a secret path in the webhook configurations, and replace it every two minutes
+    #[arg(long)]
+    pub secret_path: bool,
+    /// Answer only callers whose client certificate this authority signed, in PEM
+    #[arg(long, value_name = "FILE")]
+    pub client_ca: Option<PathBuf>,
     /// Also answer /healthz, /readyz and /metrics here, without TLS
     #[arg(long, value_name = "ADDR")]
     pub health_listen: Option<SocketAddr>,

@@ -1,0 +1,10 @@
+//! The work of the one replica that holds the Lease: keeping statuses, deletion costs and adoptions.
+
+mod events;
+mod lease;
+mod reconciler;
+mod work_queue;
+
+pub use lease::{Candidate, Leadership};
+pub use reconciler::Reconciler;
+pub use work_queue::WorkQueue;

@@ -1,0 +1,143 @@
+//! One pass over a namespace: asks the core what its budgets and spreads call for, and makes those writes.
+
+use super::events::{Event, ReportedFaults, changes, emit};
+use super::{Leadership, WorkQueue};
+use crate::client::Error;
+use crate::clock::now;
+use crate::serve::admission::Batcher;
+use crate::serve::cache::{Change, PARALLEL_REQUESTS, Store, off_thread};
+use crate::serve::setup::Enforcement;
+use futures::{StreamExt, stream};
+use podballast_core::model::{Effect, Settings};
+use podballast_core::ops::reconcile::Reconciliation;
+use podballast_core::ops::writing::{Pending, Reads, Work, plan_pass};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::{Instant, sleep};
+
+/// Changes come in bursts, which one pass can take together.
+const AFTER_A_CHANGE: Duration = Duration::from_millis(50);
+/// A status that admission wrote calls for no haste: the pods that it is about have yet to change.
+const AFTER_A_STATUS: Duration = Duration::from_secs(1);
+/// How long a pass gives way to admissions, whose writes it would only conflict with.
+const LONGEST_DEFERRAL: Duration = Duration::from_secs(1);
+const SOON: Duration = Duration::from_millis(100);
+/// After a failure, and for custom owners, which no watch reports on.
+const IN_A_WHILE: Duration = Duration::from_secs(5);
+/// For what no watch of the namespace shows, such as a node's labels.
+const EVENTUALLY: Duration = Duration::from_secs(60);
+
+pub struct Reconciler {
+    pub store: Arc<Store>,
+    pub batcher: Arc<Batcher>,
+    pub enforcement: Arc<Enforcement>,
+    pub leadership: Arc<Leadership>,
+    pub queue: WorkQueue,
+    pub reported: ReportedFaults,
+}
+
+impl Reconciler {
+    pub fn note(&self, change: &Change<'_>) {
+        match *change {
+            Change::Listed => self.queue_everything(),
+            Change::Object { namespace, is_status_alone, .. } => {
+                if self.leadership.since().is_some() && self.store.cache.read().is_guarded(namespace) {
+                    self.queue.add(namespace, if is_status_alone { AFTER_A_STATUS } else { AFTER_A_CHANGE });
+                }
+            }
+        }
+    }
+
+    pub fn queue_everything(&self) {
+        let guarded = self.store.cache.read().guarded_namespaces();
+        guarded.iter().for_each(|namespace| self.queue.add(namespace, Duration::ZERO));
+    }
+
+    /// Only the holder of the Lease reconciles, and only from watches that it listed after it won.
+    fn may_reconcile(&self) -> bool {
+        self.leadership.since().is_some_and(|since| self.store.cache.read().is_listed_since(since))
+    }
+
+    /// How long until the next pass is due; `None` if there is nothing left to keep, or another replica keeps it.
+    pub async fn pass(&self, namespace: &str) -> Option<Duration> {
+        let settings = self.enforcement.features().enforced;
+        let Some(settings) = settings.filter(|_| self.store.cache.read().is_guarded(namespace)) else {
+            self.reported.keep_only(namespace, &[]);
+            return None;
+        };
+        let deferred_until = Instant::now() + LONGEST_DEFERRAL;
+        while self.may_reconcile() && self.batcher.is_busy(namespace) && Instant::now() < deferred_until {
+            sleep(AFTER_A_CHANGE).await;
+        }
+        let (mut reads, mut has_confirmed) = (Reads::default(), false);
+        let work = loop {
+            if !self.may_reconcile() {
+                return self.leadership.since().map(|_| SOON);
+            }
+            let wanted = match self.plan(namespace, &reads, &settings).await {
+                Ok(work) if has_confirmed || work.iter().all(|work| work.to_confirm.is_empty()) => break work,
+                Ok(work) => {
+                    has_confirmed = true;
+                    work.into_iter().flat_map(|work| work.to_confirm).collect()
+                }
+                Err(Pending::Reads(wanted)) => wanted,
+                Err(Pending::Failed(failure)) => {
+                    tracing::warn!(namespace, %failure, "a namespace cannot be reconciled");
+                    return Some(IN_A_WHILE);
+                }
+            };
+            self.store.read_into(wanted, &mut reads).await;
+        };
+        let faulty = work.iter().filter(|work| work.result.is_err()).map(|work| &work.subject);
+        self.reported.keep_only(namespace, &Vec::from_iter(faulty));
+        let finished = stream::iter(work).map(|work| self.carry_out(work)).buffer_unordered(PARALLEL_REQUESTS);
+        Some(finished.fold(if reads.has_owners() { IN_A_WHILE } else { EVENTUALLY }, async |a, b| a.min(b)).await)
+    }
+
+    async fn plan(&self, namespace: &str, reads: &Reads, settings: &Arc<Settings>) -> Result<Vec<Work>, Pending> {
+        let (snapshot, reads, settings) = (self.store.snapshot(namespace), reads.clone(), settings.clone());
+        let seconds = self.store.metrics.reconcile_seconds.clone();
+        off_thread(move || {
+            let started = Instant::now();
+            plan_pass(&snapshot, &reads, &settings).inspect(|_| seconds.observe(started.elapsed().as_secs_f64()))
+        })
+        .await
+    }
+
+    /// Returns how long until the object should be looked at again.
+    async fn carry_out(&self, Work { subject, stored_status, result, to_confirm }: Work) -> Duration {
+        let Reconciliation { effects, recheck_at, .. } = match result {
+            Ok(_) if !to_confirm.is_empty() => return SOON,
+            Ok(result) => result,
+            Err(error) => {
+                if self.reported.is_new(&subject, &error.to_string()) {
+                    emit(&self.store.api, &subject, &Event::warning("CannotReconcile", error.to_string())).await;
+                }
+                return IN_A_WHILE;
+            }
+        };
+        let events = changes(&stored_status, &effects);
+        // A stuck pod goes only once its subset is marked, or its replacement would go back there.
+        let (statuses, pods): (Vec<_>, Vec<_>) =
+            effects.into_iter().partition(|effect| matches!(effect, Effect::SetStatus { .. }));
+        for effects in [statuses, pods] {
+            if !self.may_reconcile() {
+                return SOON;
+            }
+            let results = stream::iter(effects).map(async |effect| self.store.commit(&effect).await);
+            let results: Vec<_> = results.buffer_unordered(PARALLEL_REQUESTS).collect().await;
+            match results.into_iter().filter_map(Result::err).min_by_key(Error::is_conflict) {
+                Some(failure) if failure.is_conflict() => return SOON,
+                Some(failure) => {
+                    tracing::warn!(namespace = subject.namespace, name = subject.name, %failure, "a write failed");
+                    return IN_A_WHILE;
+                }
+                None => {}
+            }
+        }
+        for event in &events {
+            emit(&self.store.api, &subject, event).await;
+        }
+        recheck_at.map_or(EVENTUALLY, |at| Duration::from_millis((at.0 - now().0).try_into().unwrap_or(0)))
+    }
+}

@@ -1,0 +1,119 @@
+//! Keeps our own webhook configurations: which namespaces the pod rules reach, which certificate is trusted, and which
+//! path is called.
+//!
+//! The chart leaves out the fields that are set here, so that neither Helm nor Argo CD ever sets them back. It gives the
+//! pod rules in an annotation, and until they are copied from there those webhooks reach nothing.
+
+use super::configurations::{API_VERSION, Configuration, MUTATING, VALIDATING, Webhook, requests};
+use super::path_secrets::new_secret;
+use crate::serve::cache::Store;
+use crate::serve::options::NAME;
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kube::api::Patch;
+use podballast_core::context::Resource;
+use podballast_core::json;
+use podballast_core::model::patch::entry;
+use podballast_core::model::{LabelSelector, Requirement};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// From a webhook's name to its rules.
+const POD_RULES: &str = "podballast.dev/pod-rules";
+const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+/// Another replica may have seen a budget that our watch has yet to bring.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub struct Registration {
+    store: Arc<Store>,
+    own_namespace: String,
+    has_secret_path: bool,
+    /// Since when each namespace that the rules reach has held no budget or spread.
+    idle: BTreeMap<String, Instant>,
+}
+
+impl Registration {
+    pub fn new(store: Arc<Store>, own_namespace: String, has_secret_path: bool) -> Self {
+        Self { store, own_namespace, has_secret_path, idle: BTreeMap::new() }
+    }
+
+    /// Any replica may do this, since each write is conditional and all want the same.
+    pub async fn update(&mut self, certificate: Option<&str>) -> Result<()> {
+        let guarded = self.store.cache.read().guarded_namespaces();
+        self.idle.retain(|namespace, since| !guarded.contains(namespace) && since.elapsed() < GRACE * 2);
+        let validating = self.update_one(&VALIDATING, "validate", &guarded, certificate).await;
+        self.update_one(&MUTATING, "mutate", &guarded, certificate).await.and(validating)
+    }
+
+    async fn update_one(
+        &mut self,
+        resource: &Resource,
+        route: &str,
+        guarded: &BTreeSet<String>,
+        certificate: Option<&str>,
+    ) -> Result<()> {
+        let Some(stored) = self.store.cache.read().get(resource, "", NAME).cloned() else { return Ok(()) };
+        let pod_rules = stored.metadata().annotations.get(POD_RULES).unwrap_or("{}");
+        let pod_rules: BTreeMap<String, Vec<Value>> = json::read(pod_rules)?;
+        let Configuration { webhooks } = json::read(stored.text())?;
+        let is_due = self.has_secret_path && webhooks.iter().any(|webhook| webhook.client_config.needs_new_secret());
+        let path = is_due.then(new_secret).transpose()?.map(|secret| format!("/{route}/{secret}"));
+
+        let mut changes = Vec::new();
+        for webhook in webhooks {
+            let mut change = Value::Null;
+            if let Some(rules) = pod_rules.get(&webhook.name) {
+                let selector = self.selector(guarded, &webhook.namespace_selector);
+                let rules = if selector.is_empty() { &[][..] } else { rules };
+                if selector != webhook.namespace_selector || rules != webhook.rules {
+                    let selector = json!({"matchExpressions": selector.match_expressions, "matchLabels": null});
+                    change = json!({"namespaceSelector": selector, "rules": rules});
+                }
+            }
+            if let Some(path) = &path {
+                *entry(&mut change, &["clientConfig"]) = webhook.client_config.with_path(path);
+            }
+            if let Some(bundle) = certificate.and_then(|certificate| trusting(&webhook, certificate)) {
+                *entry(&mut change, &["clientConfig", "caBundle"]) = bundle.into();
+            }
+            if !change.is_null() {
+                *entry(&mut change, &["name"]) = webhook.name.into();
+                changes.push(change);
+            }
+        }
+        if !changes.is_empty() {
+            let patch = json!({"metadata": {"resourceVersion": stored.version.to_string()}, "webhooks": changes});
+            let written = self.store.api.patch(&requests(resource), NAME, &Patch::Strategic(patch)).await?;
+            self.store.refresh(resource, API_VERSION, &written);
+            tracing::info!(kind = resource.kind, namespaces = guarded.len(), "the webhooks were brought up to date");
+        }
+        Ok(())
+    }
+
+    /// Empty if no namespace is to be reached.
+    fn selector(&mut self, guarded: &BTreeSet<String>, current: &LabelSelector) -> LabelSelector {
+        let reached =
+            current.match_expressions.iter().filter(|rule| rule.key == NAMESPACE_NAME && rule.operator == "In");
+        let lingering = reached.flat_map(|rule| &rule.values).filter(|namespace| {
+            !guarded.contains(*namespace)
+                && self.idle.entry((*namespace).clone()).or_insert_with(Instant::now).elapsed() < GRACE
+        });
+        let is_reachable = |namespace: &&String| **namespace != self.own_namespace && *namespace != "kube-system";
+        let names: BTreeSet<&String> = guarded.iter().chain(lingering).filter(is_reachable).collect();
+        let values: Vec<String> = names.into_iter().cloned().collect();
+        let rule =
+            (!values.is_empty()).then(|| Requirement { key: NAMESPACE_NAME.into(), operator: "In".into(), values });
+        LabelSelector { match_expressions: rule.into_iter().collect(), ..LabelSelector::default() }
+    }
+}
+
+/// The bundle with the certificate added, unless it is there. The last one stays, for replicas that still serve it.
+fn trusting(webhook: &Webhook, certificate: &str) -> Option<String> {
+    let bundle = BASE64_STANDARD.decode(&webhook.client_config.ca_bundle).unwrap_or_default();
+    let bundle = String::from_utf8(bundle).unwrap_or_default();
+    let last = bundle.rfind("-----BEGIN").and_then(|start| bundle.get(start..)).unwrap_or_default();
+    (!bundle.contains(certificate)).then(|| BASE64_STANDARD.encode([last, certificate].concat()))
+}

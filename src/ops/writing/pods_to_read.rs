@@ -1,0 +1,134 @@
+//! What must be read afresh before a request is decided from its pods, and the counts that those reads give.
+
+use super::admission::disrupted_pod;
+use super::recount::Recount;
+use super::view::View;
+use super::{Pending, Read, Recounts};
+use crate::context::{Cluster, Lookup, LookupError, MOST_GETS, NamespacePods, Need, Resource, Slot};
+use crate::model::{LabelSelector, Pod, Reference, Request, Rule, Settings, Time, WorkloadKind};
+use crate::rules::budget::{Budget, BudgetCount};
+use crate::rules::spread::{Placement, SpreadScope};
+use std::collections::BTreeMap;
+
+/// The reads behind one request's verdict.
+#[derive(Default)]
+pub(super) struct ReadPlan {
+    pub reads: Vec<Read>,
+    /// The names of the budgets that cover its pod.
+    pub budgets: Vec<String>,
+}
+
+/// Plans the reads of a batch. It counts each budget once, however many requests it covers.
+#[derive(Default)]
+pub(super) struct ReadPlanner {
+    owners_by_budget: BTreeMap<String, Vec<Read>>,
+}
+
+impl ReadPlanner {
+    /// Only the pods of the budgets and the spread are listed, where selectors can name them.
+    pub fn plan(
+        &mut self,
+        view: &mut View<'_>,
+        request: &Request<'_>,
+        settings: &Settings,
+    ) -> Result<ReadPlan, Pending> {
+        let namespace = view.sources.snapshot.namespace.as_str();
+        view.cluster.pod = None;
+        let found = view.resolve(|cluster| match budgets_and_selectors(request, cluster, settings) {
+            // The decision reports an error, if it matters to the request.
+            Err(LookupError::Error(_)) => Ok((Vec::new(), None)),
+            found => found,
+        });
+        let (budgets, selectors) = match found {
+            Err(Pending::Failed(_)) => (Vec::new(), None),
+            found => found?,
+        };
+        let pods = |selector: LabelSelector| Read::Pods { namespace: namespace.into(), selector: selector.to_string() };
+        let mut reads =
+            selectors.map_or_else(|| vec![Read::all_pods(namespace)], |all| all.into_iter().map(pods).collect());
+        for name in &budgets {
+            if !self.owners_by_budget.contains_key(name) {
+                match view.resolve(|cluster| owners_counted(name, namespace, cluster)) {
+                    Err(Pending::Reads(first)) => return Err(Pending::Reads(first)),
+                    owners => self.owners_by_budget.insert(name.clone(), owners.unwrap_or_default()),
+                };
+            }
+            reads.extend(self.owners_by_budget.get(name).into_iter().flatten().cloned());
+        }
+        Ok(ReadPlan { reads, budgets })
+    }
+}
+
+/// The budgets that cover the request's pod, and selectors for all the pods that are counted with it, if there are such.
+fn budgets_and_selectors(
+    request: &Request<'_>,
+    cluster: &Cluster<'_>,
+    settings: &Settings,
+) -> Lookup<(Vec<String>, Option<Vec<LabelSelector>>)> {
+    let Some(pod) = disrupted_pod(request, cluster)? else { return Ok((Vec::new(), None)) };
+    let covering = if settings.applies(Rule::Budget) { Budget::covering(&pod, cluster)? } else { Vec::new() };
+    let mut selectors = Vec::new();
+    for (budget, _) in &covering {
+        let of_target = |target| selector_of(target, &pod, cluster);
+        let of_target = budget.scope.target_ref.as_ref().map(of_target).transpose()?.flatten();
+        selectors.push(budget.scope.selector.clone().or(of_target));
+    }
+    if let Some(Placement { name, .. }) = Placement::of(&pod).filter(|_| settings.applies(Rule::Spread)) {
+        let spread = cluster.spreads(Some(pod.namespace()))?.iter().find(|spread| spread.name() == name);
+        if let Some(Ok(scope)) = spread.map(SpreadScope::read) {
+            selectors.push(selector_of(&scope.target_ref, &pod, cluster)?);
+        }
+    }
+    let selectors = selectors.into_iter().collect::<Option<Vec<_>>>().filter(|selectors| !selectors.is_empty());
+    Ok((covering.iter().map(|(budget, _)| budget.object.name().into()).collect(), selectors))
+}
+
+/// A custom kind's selector need not match all the pods below it.
+fn selector_of(target: &Reference, pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<Option<LabelSelector>> {
+    if target.workload_kind() == WorkloadKind::Custom {
+        return Ok(None);
+    }
+    let selector = cluster.owner(pod.namespace(), target)?.map(|owner| owner.selector()).transpose()?.flatten();
+    Ok(selector.filter(|selector| selector.matches(&pod.metadata.labels)))
+}
+
+fn budget_named<'a>(name: &str, namespace: &str, cluster: &'a Cluster<'a>) -> Lookup<Option<Budget<'a>>> {
+    let mut budgets = cluster.budgets(Some(namespace))?.iter();
+    Ok(budgets.find(|one| one.name() == name && one.kind == "PodUnavailableBudget").map(Budget::read).transpose()?)
+}
+
+/// The cached workloads whose scales make up a budget's total. Their watches can be silent too.
+fn owners_counted(name: &str, namespace: &str, cluster: &Cluster<'_>) -> Lookup<Vec<Read>> {
+    let Some(budget) = budget_named(name, namespace, cluster)? else { return Ok(Vec::new()) };
+    let pods = NamespacePods::of(cluster, namespace)?;
+    let BudgetCount { states, .. } = BudgetCount::count(&budget, &pods)?;
+    let workloads = states.iter().filter_map(|state| state.pod_counts.as_deref()).flat_map(|counts| &counts.workloads);
+    let mut owners: Vec<Reference> = workloads.map(|(owner, _)| owner.reference()).collect();
+    owners.retain(|owner| Resource::of(&owner.api_version, &owner.kind).is_some());
+    let mut needs = Vec::new();
+    if owners.len() > MOST_GETS {
+        owners.retain(|owner| !owner.workload_kind().is_listed());
+        needs.push(Need::list(Slot::Owners, Some(namespace)));
+    }
+    needs.extend(owners.into_iter().map(|owner| Need::object(Slot::Owners, namespace, owner)));
+    Ok(needs.into_iter().map(Read::Need).collect())
+}
+
+/// Counts a budget from the pods that were asked for `at`, unless that is done.
+pub(super) fn recount(view: &mut View<'_>, name: &str, at: Time, recounts: &mut Recounts) -> Result<(), Pending> {
+    let snapshot = view.sources.snapshot;
+    let entry = snapshot.rules(Slot::Budgets).and_then(|budgets| budgets.get(name));
+    let Some(entry) = entry.filter(|entry| !recounts.has(entry, at)) else { return Ok(()) };
+    let counted = view.resolve(|cluster| {
+        let pods = NamespacePods::of(cluster, &snapshot.namespace)?;
+        let budget = budget_named(name, &snapshot.namespace, cluster)?;
+        budget.map(|budget| Recount::new(entry, &budget, &pods, at)).transpose()
+    });
+    match counted {
+        Ok(counted) => counted.into_iter().for_each(|counted| recounts.insert(counted)),
+        Err(Pending::Reads(reads)) => return Err(Pending::Reads(reads)),
+        // The decision reports the failure, if this budget has a say in it.
+        Err(Pending::Failed(_)) => {}
+    }
+    Ok(())
+}

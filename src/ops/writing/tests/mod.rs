@@ -1,0 +1,6 @@
+//! The real caches, batches and passes, on a simulated API server and clock.
+
+mod api_server;
+mod cache;
+mod properties;
+mod simulation;
