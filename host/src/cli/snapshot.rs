@@ -3,7 +3,7 @@
 use super::live::Live;
 use super::print::{self, Progress};
 use super::session::{Session, Source};
-use crate::client::Failure;
+use crate::client;
 use anyhow::Result;
 use podballast_core::context::{Need, RESOURCES, ResolveError, Slot};
 use podballast_core::ops::{lint, redact::redact};
@@ -67,7 +67,7 @@ pub fn fetch_owners<'a>(session: &mut Session<'a>, live: &'a Live) -> Result<()>
 
 fn unless_forbidden(read: Result<()>) -> Result<()> {
     match read {
-        Err(error) if error.downcast_ref().is_some_and(Failure::is_forbidden) => {
+        Err(error) if error.downcast_ref().is_some_and(client::Error::is_forbidden) => {
             print::complain("warning", print::NOTABLE, &format!("going on without what cannot be read: {error}"));
             Ok(())
         }
