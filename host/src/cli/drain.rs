@@ -76,8 +76,7 @@ pub fn run(session: &mut Session<'_>, args: &Args, namespace: Option<&str>) -> R
         fail_on: args.fail_on.iter().map(harm).collect(),
         lost: args.lost,
         namespace: namespace.map(Into::into),
-        // Files may hold only some of a cluster's webhooks.
-        check_enforcement: matches!(session.source, super::session::Source::Live(_)),
+        check_enforcement: session.has_all_webhooks(),
     };
     let nodes: Vec<String> = args.nodes.iter().map(|node| node.strip_prefix("node/").unwrap_or(node).into()).collect();
     let plan = session.resolve(|cluster| drain::plan(&nodes, &options, cluster))?;

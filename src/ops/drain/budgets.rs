@@ -90,6 +90,14 @@ impl<'p> Counted<'p> {
         state.zones.as_ref().map(|zones| zones.of_node(node).unwrap_or(node))
     }
 
+    /// Whether a budget that allows one zone at a time misses a pod, which could be in any.
+    pub fn lacks_pods(&self) -> bool {
+        let Self::Pub(state) = self else { return false };
+        let Some(counts) = state.pod_counts.as_ref().filter(|_| state.zones.is_some()) else { return false };
+        let short = i64::from(state.status.total_replicas - state.status.current_available);
+        short > (state.holders().len() + counts.leaving.len()) as i64
+    }
+
     /// Whether the pod's eviction would take a slot, or why it would be refused.
     pub fn judge(&self, id: BudgetId, pod: &Pod<'_>) -> Result<bool, Obstacle> {
         match self {

@@ -1,7 +1,7 @@
 //! The evictions of one replay. A refused pod waits at the budget that refused it, so that a retry costs no more than
 //! the pods that it lets go.
 
-use super::budgets::{BudgetId, Budgets, Obstacle};
+use super::budgets::{BudgetId, Budgets, Counted, Obstacle};
 use super::candidates::Fate;
 use super::model::{Model, Mover};
 use crate::Error;
@@ -72,8 +72,10 @@ impl<'r, 'p> Evictions<'r, 'p> {
                 let before = evicted.len();
                 let refusal = self.retry_queue(model, id, queue, &mut evicted);
                 emptied.extend(queue.is_empty().then_some(*kind));
-                // Once a zone has the turn or the slots are gone, no other zone's ready pods can pass.
-                if kind.0 && (evicted.len() > before || refusal == Some(Obstacle::NoSlot(id))) {
+                // Once a zone has the turn, the slots are gone or a pod is missing, no other zone's ready pods can pass.
+                let holds_all =
+                    refusal == Some(Obstacle::NoSlot(id)) || self.budgets.get(id).is_some_and(Counted::lacks_pods);
+                if kind.0 && (evicted.len() > before || (refusal.is_some() && holds_all)) {
                     break;
                 }
             }

@@ -9,6 +9,8 @@ use std::rc::Rc;
 
 /// How many accepting nodes are compared. kube-scheduler, too, stops looking once it has enough.
 const NODES_COMPARED: usize = 12;
+/// A search that tries more nodes than this has passed over many that refuse.
+const LONG_SEARCH: usize = 20 * NODES_COMPARED;
 /// The work of one placement, apart from its search, in nodes tried.
 pub(super) const PLACEMENT_WORK: usize = 100;
 
@@ -34,9 +36,12 @@ pub(super) struct Placement {
     pub closed: FxHashSet<NodeId>,
     /// Where searches start. With none, they start anywhere.
     pub preferred: Rc<[NodeId]>,
+    /// For a pod that few nodes accept, each search goes on from where the last one ended.
+    resume_at: FxHashMap<TemplateId, NodeId>,
     /// Counts the changes to the cluster, so that a search that failed is not repeated before the next.
     pub changes: usize,
     failed: FxHashMap<TemplateId, (usize, Option<Rc<Doubt>>)>,
+    has_placed: bool,
     /// Roughly how many nodes were tried.
     pub work: usize,
     /// Whether some pod had few nodes to choose from, or a doubt, so that another replay may well end otherwise.
@@ -58,16 +63,24 @@ impl Placement {
             return Ok(unplaced(doubt.clone(), variation));
         }
         let total = model.cluster.nodes.as_ref().map_or(0, |nodes| nodes.all().len());
-        let start = match self.preferred.get(variation.below(self.preferred.len())) {
+        let start = match self.resume_at.get(&template).or(self.preferred.get(variation.below(self.preferred.len()))) {
             Some(node) => node.index(),
             None => variation.below(total),
         };
         let extra = if self.closed.is_empty() || !scheduler.tolerates_cordon(template) { 0 } else { self.closed.len() };
         let mut nodes = scheduler.some_nodes(template, start, NODES_COMPARED + extra)?;
-        let tried = nodes.get(NODES_COMPARED - 1).map_or(total, |last| (last.index() + total - start) % total.max(1));
+        let last = nodes.get(NODES_COMPARED - 1).copied();
+        let tried = last.map_or(total, |last| {
+            last.index().checked_sub(start).unwrap_or(total.saturating_sub(start) + last.index())
+        });
+        if let Some(last) = last.filter(|_| tried > LONG_SEARCH || self.resume_at.contains_key(&template)) {
+            self.resume_at.insert(template, last);
+        }
         self.work += PLACEMENT_WORK + tried;
         nodes.retain(|node| !self.closed.contains(node));
-        self.is_tight |= nodes.len() < NODES_COMPARED;
+        // A pod that finds no node before any other has taken room, and that minds no other pod, never finds one.
+        let is_hopeless = nodes.is_empty() && !self.has_placed && !scheduler.depends_on_pods(template);
+        self.is_tight |= nodes.len() < NODES_COMPARED && !is_hopeless;
 
         let mut best: Option<(i64, NodeId)> = None;
         for node in nodes {
@@ -79,7 +92,11 @@ impl Placement {
             best = best.filter(|(most, _)| *most >= score).or(Some((score, node)));
         }
         let Some((_, node)) = best else {
-            let doubt = hope(model, template)?.map(Rc::new);
+            let doubt = match self.failed.get(&template) {
+                Some((_, known)) => known.clone(),
+                None => hope(model, template)?.map(Rc::new),
+            };
+            self.is_tight |= doubt.is_some();
             self.failed.insert(template, (self.changes, doubt.clone()));
             return Ok(unplaced(doubt, variation));
         };
@@ -87,7 +104,7 @@ impl Placement {
             Some(unknown) => Some(unknown.clone()),
             None => scheduler.unknown_on(template, node)?,
         };
-        self.is_tight |= unknown.is_some();
+        (self.is_tight, self.has_placed) = (self.is_tight || unknown.is_some(), true);
         Ok(match unknown.filter(|_| variation.outlook == Outlook::Worst) {
             Some(unknown) => Placed::Nowhere(Some(Rc::new(Doubt { unknown, victims: Vec::new() }))),
             None => Placed::On(node),

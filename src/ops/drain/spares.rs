@@ -1,7 +1,7 @@
 //! Spare nodes: how many would give a drain the room that it lacks, and whether an autoscaler may add them.
 
 use super::forecast::{Forecast, Trouble};
-use super::model::{Drain, Model};
+use super::model::{Afterwards, Drain, Model};
 use super::nodes::DrainedNode;
 use super::plan::{BlockReason, DrainOutcome};
 use crate::context::Lookup;
@@ -26,11 +26,15 @@ pub(super) fn advise<'p>(
     allowance: usize,
     forecast: &mut Forecast<'p>,
 ) -> Lookup<Option<usize>> {
+    let autoscaler = drain.nodes.iter().find_map(|node| node.autoscaler);
+    // Between batches the node soon comes back, so only a blocker is worth a new one.
+    if drain.afterwards == Afterwards::Back && forecast.blockers.is_empty() && autoscaler.is_none() {
+        return Ok(None);
+    }
     let Some((count, left)) = search(model, drain, allowance, forecast)? else { return Ok(None) };
     let is_cleared = |trouble: &Trouble| !left.contains(trouble);
     let nodes =
         format!("{} like {}", counted(count, "node"), some_of(drain.nodes.iter().take(count).map(|node| node.name)));
-    let autoscaler = drain.nodes.iter().find_map(|node| node.autoscaler);
     let blockers = forecast.blockers.iter_mut().filter(|(trouble, finding)| finding.lacks_room && is_cleared(trouble));
     for blocker in blockers.map(|(_, finding)| &mut finding.first) {
         let is_about_room = matches!(blocker.reason, BlockReason::NoReplacement | BlockReason::SchedulerDecides);
@@ -74,8 +78,13 @@ fn search<'p>(
         model.scheduler.rollback(before);
         Ok(troubles)
     };
-    let (mut too_few, mut enough) = (0, drain.nodes.len() + drain.movers.len().min(MOST_EXTRA));
-    let mut left = with_spares(enough, &|forecast| for_room.is_subset(&forecast.troubles()))?;
+    // A copy of each drained node nearly always clears everything.
+    let (mut too_few, mut enough) = (0, drain.nodes.len());
+    let mut left = with_spares(enough, &|forecast| !for_room.is_disjoint(&forecast.troubles()))?;
+    if !for_room.is_disjoint(&left) {
+        enough += drain.movers.len().min(MOST_EXTRA);
+        left = with_spares(enough, &|forecast| for_room.is_subset(&forecast.troubles()))?;
+    }
     if for_room.is_subset(&left) {
         return Ok(None);
     }
