@@ -6,7 +6,7 @@ use super::options::DrainOptions;
 use super::plan::DrainedPod;
 use super::stuck::{finalizers_holding, start_failure};
 use super::treatment::{Refusal, Treatment};
-use super::workloads::{Workload, ask_for_job, with_workloads};
+use super::workloads::{Workload, ask_for_controller, is_serving, with_workloads};
 use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all, both};
 use crate::model::{Object, Pod};
 use crate::rules::budget::pdb::{Pdb, PdbState};
@@ -23,6 +23,7 @@ pub(super) struct DrainCandidate<'p> {
     pub treatment: Treatment,
     pub coverage: Coverage,
     pub fate: Fate,
+    pub is_serving: bool,
     /// The finalizers that have kept it past its deletion.
     pub finalizers: Vec<String>,
     /// Even once it is evicted, it stays on its node.
@@ -105,7 +106,7 @@ impl<'p> DrainSet<'p> {
             self.skipped.push((pod, why));
             return Ok(());
         }
-        ask_for_job(pod, cluster)?;
+        ask_for_controller(pod, cluster)?;
         let fate = match workload.why_not_replaced(pod, cluster) {
             None if pod.is_active() || (workload.is_stateful() && !pod.is_finished()) => Fate::Replaced,
             Some(why) if pod.is_active() => Fate::Lost(why),
@@ -121,6 +122,7 @@ impl<'p> DrainSet<'p> {
             treatment,
             coverage,
             fate,
+            is_serving: is_serving(pod),
             finalizers,
             lingers,
             failure,

@@ -6,7 +6,7 @@ use super::nodes::{DrainedNode, DrainedNodes};
 use super::options::DrainOptions;
 use super::plan::{Blocker, DrainedPod};
 use super::treatment::controller_kind;
-use super::workloads::is_serving;
+
 use crate::context::{Cluster, Lookup, all};
 use crate::model::{Origin, Pod, PodStatus, Sort, WorkloadKind};
 use crate::rules::scheduling::{Arena, NodeId, PodId, Replacement, Scheduler};
@@ -33,7 +33,7 @@ impl<'p> Mover<'p> {
     }
 
     pub fn is_serving(&self) -> bool {
-        self.is_replacement || is_serving(self.candidate.pod)
+        self.is_replacement || self.candidate.is_serving
     }
 
     pub fn listed(&self) -> DrainedPod {
@@ -169,7 +169,7 @@ impl<'p, 'a> Model<'p, 'a> {
     pub fn counted_as(&self, mover: &Mover<'p>) -> (Cow<'p, Pod<'p>>, Cow<'p, Coverage>) {
         let DrainCandidate { pod, coverage, .. } = mover.candidate;
         let has_zones = || coverage.pubs.iter().any(|id| self.budgets.get(*id).and_then(|b| b.zone("")).is_some());
-        let was_ready = pod.is_active() && pod.is_ready() && (coverage.is_available || coverage.pubs.is_empty());
+        let was_ready = mover.candidate.is_serving && (coverage.is_available || coverage.pubs.is_empty());
         if !mover.is_replacement || (was_ready && !has_zones()) {
             return (Cow::Borrowed(*pod), Cow::Borrowed(coverage));
         }

@@ -76,8 +76,8 @@ fn autoscaler_of(node: &Node<'_>) -> Option<&'static str> {
     if ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"].iter().any(|key| node.label(key).is_some()) {
         return Some(KARPENTER);
     }
-    let mut keys = node.metadata.labels.iter().chain(node.metadata.annotations.iter());
-    let is_marked = keys.any(|(key, _)| key.contains("cluster-autoscaler"))
+    let is_marked = node.metadata.labels.iter().any(|(key, _)| key.contains("cluster-autoscaler"))
+        || node.metadata.annotations.iter().any(|(key, _)| key.starts_with("cluster-autoscaler.kubernetes.io/"))
         || node.spec.taints.iter().any(|taint| taint.key.ends_with("ClusterAutoscaler"));
     is_marked.then_some(CLUSTER_AUTOSCALER)
 }

@@ -34,8 +34,10 @@ pub(super) enum Placed {
 pub(super) struct Placement {
     /// Nodes that take no pod, whatever it tolerates, since they are about to be deleted.
     pub closed: FxHashSet<NodeId>,
-    /// Where searches start. With none, they start anywhere.
+    /// Where searches start. With none, they start at one of `starts` places that are spread over the nodes. There are
+    /// only about as many as pods to place, since a node's pods are read when it is first tried.
     pub preferred: Rc<[NodeId]>,
+    pub starts: usize,
     /// For a pod that few nodes accept, each search goes on from where the last one ended.
     resume_at: FxHashMap<TemplateId, NodeId>,
     /// Counts the changes to the cluster, so that a search that failed is not repeated before the next.
@@ -65,7 +67,7 @@ impl Placement {
         let total = model.cluster.nodes.as_ref().map_or(0, |nodes| nodes.all().len());
         let start = match self.resume_at.get(&template).or(self.preferred.get(variation.below(self.preferred.len()))) {
             Some(node) => node.index(),
-            None => variation.below(total),
+            None => (variation.below(self.starts) as u64 * total as u64 / self.starts.max(1) as u64) as usize,
         };
         let extra = if self.closed.is_empty() || !scheduler.tolerates_cordon(template) { 0 } else { self.closed.len() };
         let mut nodes = scheduler.some_nodes(template, start, NODES_COMPARED + extra)?;

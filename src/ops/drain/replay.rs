@@ -91,7 +91,7 @@ impl<'r, 'p, 'a> Replay<'r, 'p, 'a> {
             is_retry_planned: false,
             is_reschedule_planned: false,
         };
-        replay.placement.preferred = preferred;
+        (replay.placement.preferred, replay.placement.starts) = (preferred, drain.movers.len() + 8);
         let (options, scheduler) = (replay.model.options, &mut replay.model.scheduler);
         nodes.iter().for_each(|node| if options.lost { scheduler.lose(*node) } else { scheduler.cordon(*node) });
         if !options.keeps_nodes() {

@@ -75,19 +75,13 @@ pub fn treatment(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<Treatment> {
 
 impl Treatment {
     pub(super) fn of(pod: &Pod<'_>, cluster: &Cluster<'_>, options: &DrainOptions) -> Lookup<Self> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Whole<'a> {
-            #[serde(borrow)]
-            spec: Spec<'a>,
-        }
         let mut treatment = Self::default();
         if pod.annotation("kubernetes.io/config.mirror").is_some() {
             return Ok(Self { stays: Some("it mirrors a static pod"), ..treatment });
         } else if pod.is_finished() {
             return Ok(treatment);
         }
-        let spec = pod.view::<Whole<'_>>()?.spec;
+        let spec: Spec<'_> = pod.spec.text.read("spec").map_err(|error| pod.locate(error))?;
         let grace = spec.termination_grace_period_seconds;
         treatment.grace_seconds = grace.map_or(DEFAULT_GRACE_SECONDS, |seconds| seconds.clamp(0, 1 << 32) as u64);
         if options.keeps_nodes() {
@@ -144,7 +138,8 @@ fn autoscaler_refusal(pod: &Pod<'_>, spec: &Spec<'_>) -> Option<Refusal> {
     let is_local = |volume: &&Volume<'_>| {
         !volume.host_path.is_absent() || volume.empty_dir.as_ref().is_some_and(|dir| dir.medium != "Memory")
     };
-    let is_safe = |name: &str| pod.annotation(SAFE_VOLUMES).unwrap_or_default().split(',').any(|safe| safe == name);
+    let is_safe =
+        |name: &str| pod.annotation(SAFE_VOLUMES).is_some_and(|safe| safe.split(',').any(|safe| safe == name));
     let by_default = |what, flag| Some(Refusal::AutoscalerDefault { what, flag });
     match (pod.annotation(SAFE_TO_EVICT), controller_kind(pod)) {
         (Some("true"), _) => None,

@@ -68,10 +68,12 @@ pub(super) fn workload_of(pod: &Pod<'_>, cluster: &Cluster<'_>) -> DrainedWorklo
     DrainedWorkload { namespace: pod.namespace().into(), name: name.into(), kind: kind.into() }
 }
 
-/// A pod's Job says whether the pod is retried. Where the host cannot find the Job, it is taken to be.
-pub(super) fn ask_for_job(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<()> {
-    let job = pod.metadata.controller().filter(|job| job.workload_kind() == WorkloadKind::Job && pod.is_active());
-    match job.map(|job| cluster.owner(pod.namespace(), &job.reference())) {
+/// A Job or a custom controller may be gone, or may not retry the pod. One that the host cannot fetch is taken to.
+pub(super) fn ask_for_controller(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<()> {
+    let matters =
+        |owner: &&OwnerReference<'_>| matches!(owner.workload_kind(), WorkloadKind::Job | WorkloadKind::Custom);
+    let controller = pod.metadata.controller().filter(matters).filter(|_| pod.is_active());
+    match controller.map(|controller| cluster.owner(pod.namespace(), &controller.reference())) {
         Some(Err(LookupError::Needs(needs))) if !needs.iter().all(|need| cluster.is_unmet(need)) => {
             Err(LookupError::Needs(needs))
         }
