@@ -43,7 +43,7 @@ function definition(crate, file, [first, ...rest], isLocal = false) {
   if (first === 'super') return definition(crate, fileOf(dirname(moduleOf(file))), rest, true);
   const own = fileOf(moduleOf(file));
   const child = fileOf(`${moduleOf(file)}/${first}`);
-  const imported = own && usesOf(codeOf(own)).find((path) => path.at(-1) === first && path.length > 1);
+  const imported = own && usesOf(codeOf(own)).find((path) => path.at(-1) === first && path[0] !== first);
   if (imported && !(child && rest.length > 0) && (!isLocal || isIndex(own))) {
     return definition(crate, own, [...imported, ...rest]);
   }
