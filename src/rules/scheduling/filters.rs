@@ -3,6 +3,7 @@
 use super::answer::{Fit, Rule, Unknown, UnknownReason};
 use super::counts::Counter;
 use super::scheduler::Scheduler;
+use super::spec::Spec;
 use super::table::{Id, NodeId, PodId, TemplateId};
 use super::template::Template;
 use super::usage::{Load, Resource};
@@ -135,7 +136,7 @@ impl<'a> Scheduler<'a> {
             for pod in node.pods.iter().copied() {
                 let Some((object, entry)) = Some(self.object(pod)).zip(self.pods.get_mut(pod)) else { continue };
                 if let (None, Some(object)) = (&entry.usage, object) {
-                    entry.usage = Some(self.known.usages.of_placed(object)?);
+                    entry.usage = Some(self.known.usages.of_placed(object, &Spec::of(object)?)?);
                 }
                 entry.usage.iter().for_each(|usage| load.add(usage, 1));
             }

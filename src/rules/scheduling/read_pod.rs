@@ -34,6 +34,12 @@ impl<'a> Scheduler<'a> {
         subset: Option<SubsetId>,
     ) -> Lookup<TemplateId> {
         let spec = Spec::of(pod)?;
+        // While its spec is at hand, a pod of the context is read for its node's sake too.
+        let own =
+            origin.filter(|origin| self.object(*origin).is_some_and(|object| std::ptr::eq(object.text, pod.text)));
+        if let Some(entry) = own.and_then(|own| self.pods.get_mut(own)).filter(|entry| entry.usage.is_none()) {
+            entry.usage = Some(self.known.usages.of_placed(pod, &spec)?);
+        }
         let (labels, usage) = (self.selections.group_of(pod), self.known.usages.of_new(pod, &spec)?);
         // A pod that has a node proves that its claims exist.
         let has_run = !origin.and_then(|origin| self.object(origin)).unwrap_or(pod).spec.node_name.is_empty();

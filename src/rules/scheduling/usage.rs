@@ -146,10 +146,10 @@ impl<'a> UsageReader<'a> {
     }
 
     /// What the pod takes up where it runs now.
-    pub fn of_placed(&mut self, pod: &Pod<'a>) -> Result<Rc<Usage<'a>>, Error> {
+    pub fn of_placed(&mut self, pod: &Pod<'a>, spec: &Spec<'a>) -> Result<Rc<Usage<'a>>, Error> {
         let mut statuses: Vec<_> = read(pod, pod.status.container_statuses, "status.containerStatuses")?;
         statuses.extend(read::<Vec<_>>(pod, pod.status.init_container_statuses, "status.initContainerStatuses")?);
-        self.of(pod, &Spec::of(pod)?, &statuses)
+        self.of(pod, spec, &statuses)
     }
 
     /// What the pod asks of a node.
