@@ -1,4 +1,6 @@
-// usage: ./build.sh bench [module] [drain] [fit] [webhook] [hosts] [playground]    Prints the tables of docs/speed.md.
+// usage: ./build.sh bench [module] [drain] [fit] [webhook] [busy] [hosts] [playground]
+// Prints the tables of docs/speed.md.
+import { benchBusy } from './busy.js';
 import { benchDrain } from './drain.js';
 import { benchFit } from './fit.js';
 import { benchHosts } from './hosts.js';
@@ -11,6 +13,7 @@ const benchmarks = {
   drain: benchDrain,
   fit: benchFit,
   webhook: benchWebhook,
+  busy: benchBusy,
   hosts: benchHosts,
   playground: benchPlayground,
 };

@@ -71,3 +71,19 @@ test("the Kubewarden page's settings load", () => {
     true,
   );
 });
+
+test('the files and functions that the development page names exist', () => {
+  const page = read('docs/development.md');
+  const paths = [...page.matchAll(/`((?:src|host|tests|rust|docs)\/[\w./-]*)`/g)].map(([, path]) => path);
+  assert.deepEqual(
+    paths.filter((path) => !existsSync(`${root}${path}`)),
+    [],
+  );
+  const named = [...page.matchAll(/`(?:\w+::)?(\w+)`\s+in\s+`((?:src|host)\/[\w/]+\.rs)`/g)];
+  assert.ok(named.length > 10);
+  const isDefined = ([, name, path]) => new RegExp(`(fn|struct|enum) ${name}\\b`).test(read(path));
+  assert.deepEqual(
+    named.filter((one) => !isDefined(one)).map(([text]) => text),
+    [],
+  );
+});

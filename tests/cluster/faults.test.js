@@ -126,6 +126,20 @@ describe('podballast serve, when something has failed', withHelm, () => {
     assert.ok(lists() - before <= 2, `${lists() - before} lists`);
   });
 
+  test('a namespace whose list hangs delays no other, no probe, and no deletion that cannot wait', async () => {
+    const replica = await webhook.start(between);
+    const [hung, other] = await Promise.all([guarded('hung', 3), guarded('other', 3)]);
+    between.stall(/^GET .*\/namespaces\/hung\/pods\?/);
+    const order = [];
+    const waiting = ask(replica, hung.map(eviction)).finally(() => order.push('hung'));
+    await until('the list', () => between.requests.some((line) => line.includes('/namespaces/hung/pods?')));
+    const userInfo = { username: 'system:serviceaccount:kube-system:namespace-controller' };
+    const [urgent] = await ask(replica, [{ ...deletion(hung[0]), userInfo }]);
+    order.push(urgent.allowed, await admitted(replica, other), (await replica.get('/healthz')).ok);
+    assert.ok((await waiting).every(({ status }) => status.code === 429));
+    assert.deepEqual(order, [true, 3, true, 'hung']);
+  });
+
   test('a spread that cannot be written refuses no disruption', async () => {
     const replica = await webhook.start(between);
     await guarded('unwritten', 2);

@@ -7,11 +7,12 @@ export async function proxy({ folder }) {
   const [cert, key, ca] = ['tls.crt', 'tls.key', 'ca.crt'].map((file) => readFileSync(`${folder}/${file}`));
   const upstream = JSON.parse(readFileSync(`${folder}/kubeconfig`, 'utf8')).clusters[0].cluster.server;
   const [open, requests] = [new Set(), []];
-  let refused, silenced;
+  let refused, silenced, stalled;
   const server = https.createServer({ cert, key, keepAliveTimeout: 0 }, (request, response) => {
     const { method, url, headers } = request;
     requests.push(`${method} ${url}`);
     if (refused?.test(`${method} ${url}`)) return response.writeHead(503).end();
+    if (stalled?.test(`${method} ${url}`)) return;
     const isSilent = () => url.includes('watch=true') && silenced?.test(url);
     const onward = https.request(upstream + url, { method, headers, ca }, (answer) => {
       response.writeHead(answer.statusCode, answer.headers).flushHeaders();
@@ -35,7 +36,9 @@ export async function proxy({ folder }) {
     },
     /** The watches of a resource stay open and bring nothing, later ones too. */
     silence: (resource) => (silenced = new RegExp(`/${resource}\\?`)),
-    heal: () => (refused = silenced = undefined),
+    /** Requests whose `METHOD URL` matches get no answer. */
+    stall: (pattern) => (stalled = pattern),
+    heal: () => (refused = silenced = stalled = undefined),
     close: () => server.close().closeAllConnections(),
   };
 }
