@@ -85,6 +85,17 @@ test('a file with no object, or a budget with no spec, stops every command but l
   }
 });
 
+test('a budget that no pod could match, as it is written, is an error at its line', () => {
+  for (const [changed, message] of [
+    [{ ...pdb, spec: { ...pdb.spec, ...k.byApp('wiki.') } }, /1.yaml:\d+: spec.selector.*`wiki.` is not a valid label/],
+    [{ ...pdb, metadata: { name: 'wiki', namespace: 'Shop' } }, /1.yaml:5: .*`Shop` is not a valid namespace/],
+  ]) {
+    const { status, stderr } = run(DRAIN, list(cluster), yaml(changed));
+    assert.equal(status, 2);
+    assert.match(stderr, message);
+  }
+});
+
 test('the pages of a list are read if none is missing', () => {
   const page = (items, remainingItemCount) =>
     list(items, { resourceVersion: '7', ...(remainingItemCount && { continue: 'next', remainingItemCount }) });
@@ -106,7 +117,7 @@ test("status does not take a target for gone when its pods' controllers are miss
   assert.match(run(['status'], list([pod, budget])).stderr, /Deployment shop\/wiki, which the input lacks/);
 });
 
-test('a namespace that the input does not have is an error', () => {
+test('lint refuses a namespace that the input does not have', () => {
   assert.match(run(['lint', '-n', 'shpo'], list([...cluster, pdb])).stderr, /no object in namespace `shpo`/);
 });
 

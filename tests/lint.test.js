@@ -89,7 +89,9 @@ test('the PodDisruptionBudget that lint offers clears its finding', () => {
 test('a workload with no budget is reported once, and can suppress that', () => {
   const owners = [web(3), k.workload('ReplicaSet', 'web-a', 3, { owner: web(3) })];
   assert.deepEqual(codes({ owners }), ['warning workload-without-budget']);
-  const quiet = web(3, { meta: { annotations: { 'podballast.dev/ignore': 'scale-unknown, workload-without-budget' } } });
+  const quiet = web(3, {
+    meta: { annotations: { 'podballast.dev/ignore': 'scale-unknown, workload-without-budget' } },
+  });
   assert.deepEqual(report({ owners: [quiet] }), { findings: [], suppressed: 1 });
 });
 

@@ -24,7 +24,7 @@ const serving =
 /** A host of the bare module that sends neither `ownersListedIn` nor `unmet`. */
 function plainly(operation, input, objects) {
   const context = structuredClone({ now: k.NOW, notFound: [], ...input.context });
-  for (const _ of k.range(10)) {
+  for (let round = 0; round < 10; round++) {
     const { ok, needs, error } = answer(operation, { ...input, context });
     assert.ifError(error);
     if (ok) return ok;

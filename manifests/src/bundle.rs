@@ -1,6 +1,6 @@
 //! The objects of some files, sorted into the context's slots.
 
-use crate::head::{Head, Metadata, check_spelling};
+use crate::head::{Head, Metadata, check_reach, check_spelling};
 use crate::pages::Pages;
 use crate::targets::absent_targets;
 use crate::{File, Location, ManifestError};
@@ -174,6 +174,9 @@ impl Bundle {
         if head.spec.is_absent() && (is_rule || is_saved_pod) {
             self.gaps
                 .push(error(format!("{kind} {} has no spec, so the file may be cut short", quoted(name))).to_string());
+        }
+        if let Some(Err(error)) = (known == Some(Slot::Budgets)).then(|| check_reach(head)) {
+            self.gaps.push(file.error_in(text, &error).to_string());
         }
         self.add_object(file, text, head, (api_version, kind), scope).map(|()| 1)
     }

@@ -3,6 +3,7 @@
 use podballast_core::context::{RESOURCES, Resource, Slot};
 use podballast_core::json::{Raw, Text};
 use podballast_core::model::group_of;
+use podballast_core::rules::budget::Scope;
 use podballast_core::{Error, quoted};
 use serde::Deserialize;
 
@@ -67,4 +68,14 @@ pub fn check_spelling(api_version: &str, kind: &str) -> Result<(), Error> {
         None => return Ok(()),
     };
     Err(Error::at("kind", format!("{} is not a kind of {}{advice}", quoted(kind), quoted(api_version))))
+}
+
+/// Fails for a budget whose namespace or selector no pod could have. It would cover nothing, and so go unnoticed.
+pub fn check_reach(budget: &Head<'_>) -> Result<(), Error> {
+    let namespace = &budget.metadata.namespace;
+    if !namespace.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-') {
+        return Err(Error::at("metadata.namespace", format!("{} is not a valid namespace", quoted(namespace))));
+    }
+    let Scope { selector, .. } = budget.spec.read("spec")?;
+    selector.map_or(Ok(()), |selector| selector.check("spec.selector"))
 }
