@@ -30,7 +30,7 @@ pub use groups::Group;
 pub use options::{Grouping, Options, UnreadyPods};
 pub use pod_counts::PodCounts;
 pub use scope::Scope;
-pub use spec::{Budget, Limit, Terms, counts_by_selector, is_pdb};
+pub use spec::{Budget, Limit, Terms, is_pdb};
 pub use state::{BudgetState, Verdict};
 pub use validate::{conflict, errors, judge_write};
 pub use workload_list::{listing_owners_with_pods, needs_workload_list};

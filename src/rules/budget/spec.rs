@@ -15,11 +15,6 @@ pub fn is_pdb(object: &Object<'_>) -> bool {
     object.kind == "PodDisruptionBudget"
 }
 
-/// Whether counting this budget live takes the list of its namespace's workloads.
-pub fn counts_by_selector(object: &Object<'_>) -> bool {
-    !is_pdb(object) && Scope::read(object).is_ok_and(|scope| scope.selector.is_some())
-}
-
 #[derive(Debug, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]

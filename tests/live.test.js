@@ -1,0 +1,75 @@
+// What the command line makes of a cluster that refuses some of its requests. A small server stands in for the API.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { after, test } from 'node:test';
+import { run } from './support/control-plane.js';
+import { root } from './support/module.js';
+import * as k from './support/objects.js';
+
+const sets = k.range(10).map((i) => k.workload('ReplicaSet', `web-${i}`, 1, { app: 'web' }));
+const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+const pods = sets.map((set, i) => k.pod(`web-${i}-a`, set, { node: `node-${i && 1}`, spec: i ? {} : { volumes } }));
+const claim = {
+  ...k.pod('data'),
+  kind: 'PersistentVolumeClaim',
+  spec: { volumeName: 'disk' },
+  status: { phase: 'Bound' },
+};
+const pdb = k.disruptionBudget('web', { ...k.byApp('web'), maxUnavailable: 1 });
+const objects = [...sets, ...pods, claim, pdb, k.node('node-0'), k.node('node-1')];
+
+let [forbidden, requests] = [/^$/, []];
+const server = createServer((request, response) => {
+  const path = request.url.split('?')[0];
+  const plural = path.split('/').at(-1);
+  requests.push(plural);
+  const code = forbidden.test(plural) ? 403 : path.includes('kruise') ? 404 : 200;
+  const items = objects.filter(({ kind }) => `${kind.toLowerCase()}s` === plural);
+  const status = { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, message: `no ${plural} for you` };
+  response.writeHead(code).end(JSON.stringify(code === 200 ? { apiVersion: 'v1', kind: 'List', items } : status));
+}).listen(0, '127.0.0.1');
+await once(server, 'listening');
+
+const folder = mkdtempSync(`${tmpdir()}/podballast-`);
+const kubeconfig = {
+  clusters: [{ name: 'test', cluster: { server: `http://127.0.0.1:${server.address().port}` } }],
+  contexts: [{ name: 'test', context: { cluster: 'test' } }],
+  'current-context': 'test',
+};
+writeFileSync(`${folder}/config`, JSON.stringify(kubeconfig));
+after(() => {
+  server.close();
+  rmSync(folder, { recursive: true });
+});
+
+function drain(refused) {
+  [forbidden, requests] = [refused, []];
+  return run(`${root}dist/podballast`, ['drain', 'node-0', '--kubeconfig', `${folder}/config`, '-o', 'json']);
+}
+
+test('a plan goes on without volumes and webhooks, and says what it cannot know', async () => {
+  const { stdout, stderr } = await drain(/persistentvolumes|webhook/);
+  const [{ certain, message }] = JSON.parse(stdout).stranded;
+  assert.equal(certain, false);
+  assert.match(message, /PersistentVolume `disk` is not in the input/);
+  assert.match(stderr, /going on without the volumes/);
+});
+
+test('there is no plan without the budgets, the pods or their owners', async () => {
+  for (const plural of ['poddisruptionbudgets', 'podunavailablebudgets', 'pods', 'replicasets']) {
+    const { status, stderr } = await drain(new RegExp(`^${plural}$`));
+    assert.equal(status, 2);
+    assert.match(stderr, new RegExp(`no ${plural} for you`));
+  }
+});
+
+test('many owners of one kind are read with one list', async () => {
+  await drain(/^$/);
+  assert.deepEqual(
+    requests.filter((last) => last === 'replicasets' || last.startsWith('web-')),
+    ['replicasets'],
+  );
+});
