@@ -227,6 +227,12 @@ describe('harm to workloads', () => {
     );
   });
 
+  test('nothing is certain to be stranded while kubectl refuses to start', () => {
+    const pinned = app('web', [0], { pod: () => ({ spec: { nodeSelector: { disk: 'ssd' } } }) });
+    assert.deepEqual(stranded(plan(cluster(pinned))), [['web', true]]);
+    assert.deepEqual(stranded(plan(cluster(pinned, { pods: [k.pod('bare')] }))), [['web', false]]);
+  });
+
   test('an ordered StatefulSet makes no pod while an earlier one is down', () => {
     const db = (podManagementPolicy) =>
       app('db', [1, 0, 2], {

@@ -12,6 +12,7 @@ use super::shortfall::Shortfall;
 use super::workloads::workload_of;
 use crate::context::Lookup;
 use crate::model::counted;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -146,7 +147,7 @@ impl<'p> Forecast<'p> {
         for (id, entries) in by_workload {
             let Some((mover, shortfall)) = entries.first() else { continue };
             let lacks_room = matches!(shortfall, Shortfall::NoNode(..));
-            if !self.stranded.contains_key(&Trouble::Short(id)) {
+            if let Entry::Vacant(entry) = self.stranded.entry(Trouble::Short(id)) {
                 let (cause, _) = shortfall.explain(mover, &mut model.scheduler)?;
                 let (workload, certain) = (mover.candidate.workload.name.clone(), shortfall.is_lasting());
                 let until = if lacks_room && replay.drain.afterwards == Afterwards::Back {
@@ -156,7 +157,7 @@ impl<'p> Forecast<'p> {
                 };
                 let message = format!("{} short{until}: {cause}", counted(entries.len(), "pod"));
                 let first = Stranded { workload, certain, message };
-                self.stranded.insert(Trouble::Short(id), Finding { first, replays: 0, lacks_room });
+                entry.insert(Finding { first, replays: 0, lacks_room });
                 if let Shortfall::NoNode(_, Some(doubt)) = shortfall {
                     for victim in doubt.victims.iter().filter_map(|victim| model.scheduler.object(*victim)) {
                         self.preempted.entry(workload_of(victim, model.cluster)).or_insert(mover.candidate.pod.name());
@@ -165,13 +166,13 @@ impl<'p> Forecast<'p> {
             }
             self.stranded.entry(Trouble::Short(id)).and_modify(|finding| finding.replays += 1);
             if lacks_room && model.options.tool == DrainTool::ClusterAutoscaler && !model.options.lost {
-                if !self.blockers.contains_key(&Trouble::Kept(id)) {
+                if let Entry::Vacant(entry) = self.blockers.entry(Trouble::Kept(id)) {
                     let context = |cause| {
                         format!("the cluster autoscaler removes a node only if its pods fit elsewhere: {cause}")
                     };
                     let mut first = unreplaced(model, mover, shortfall, context)?;
                     first.pods = entries.iter().map(|(mover, _)| mover.listed()).collect();
-                    self.blockers.insert(Trouble::Kept(id), Finding { first, replays: 0, lacks_room });
+                    entry.insert(Finding { first, replays: 0, lacks_room });
                 }
                 worst = worst.max(self.count_blocker(Trouble::Kept(id)));
             }
@@ -235,13 +236,16 @@ impl<'p> Forecast<'p> {
     }
 
     pub fn into_lists(self) -> (Vec<Blocker>, Vec<Stranded>, Vec<Downtime>) {
+        // A tool that objects to one pod evicts none.
+        let may_not_start =
+            self.blockers.keys().any(|t| matches!(t, Trouble::Stuck(Obstacle::Tool(_), _) | Trouble::Kept(_)));
         let mut stranded = BTreeMap::new();
         for (workload, pod) in self.preempted {
             let message = format!("{workload} may lose pods: the replacement of {pod} may preempt them");
             stranded.insert(workload.clone(), Stranded { workload, certain: false, message });
         }
         for Finding { first, replays, .. } in self.stranded.into_values() {
-            let certain = first.certain && replays == self.replays;
+            let certain = first.certain && replays == self.replays && !may_not_start;
             let message =
                 format!("{} {} {}", first.workload, if certain { "is left" } else { "may be left" }, first.message);
             stranded.insert(first.workload.clone(), Stranded { certain, message, ..first });
