@@ -19,16 +19,17 @@ const claim = {
   status: { phase: 'Bound' },
 };
 const pdb = k.disruptionBudget('web', { ...k.byApp('web'), maxUnavailable: 1 });
-const objects = [...sets, ...pods, claim, pdb, k.node('node-0'), k.node('node-1')];
+const job = k.pod('report-a', k.workload('Job', 'report', 1));
+const objects = [job, ...sets, ...pods, claim, pdb, k.node('node-0'), k.node('node-1')];
 
-let [forbidden, requests] = [/^$/, []];
+let [forbidden, requests] = [/nothing/, []];
 const server = createServer((request, response) => {
   const path = request.url.split('?')[0];
   const plural = path.split('/').at(-1);
   requests.push(plural);
-  const code = forbidden.test(plural) ? 403 : path.includes('kruise') ? 404 : 200;
+  const code = path.split('/').some((part) => forbidden.test(part)) ? 403 : /kruise|jobs/.test(path) ? 404 : 200;
   const items = objects.filter(({ kind }) => `${kind.toLowerCase()}s` === plural);
-  const status = { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, message: `no ${plural} for you` };
+  const status = { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, message: 'not for you' };
   response.writeHead(code).end(JSON.stringify(code === 200 ? { apiVersion: 'v1', kind: 'List', items } : status));
 }).listen(0, '127.0.0.1');
 await once(server, 'listening');
@@ -52,7 +53,7 @@ function drain(refused) {
 
 test('a plan goes on without volumes and webhooks, and says what it cannot know', async () => {
   const { stdout, stderr } = await drain(/persistentvolumes|webhook/);
-  const [{ certain, message }] = JSON.parse(stdout).stranded;
+  const { certain, message } = JSON.parse(stdout).stranded.find(({ workload }) => workload.name === 'web-0');
   assert.equal(certain, false);
   assert.match(message, /PersistentVolume `disk` is not in the input/);
   assert.match(stderr, /going on without the volumes/);
@@ -62,12 +63,18 @@ test('there is no plan without the budgets, the pods or their owners', async () 
   for (const plural of ['poddisruptionbudgets', 'podunavailablebudgets', 'pods', 'replicasets']) {
     const { status, stderr } = await drain(new RegExp(`^${plural}$`));
     assert.equal(status, 2);
-    assert.match(stderr, new RegExp(`no ${plural} for you`));
+    assert.match(stderr, new RegExp(`${plural}.*not for you`));
   }
 });
 
+test('an owner that the user may not read stops no plan that can do without it', async () => {
+  const { status, stderr } = await drain(/^jobs$/);
+  assert.ok(status < 2, stderr);
+  assert.match(stderr, /cannot read Job shop\/report/);
+});
+
 test('many owners of one kind are read with one list', async () => {
-  await drain(/^$/);
+  await drain(/nothing/);
   assert.deepEqual(
     requests.filter((last) => last === 'replicasets' || last.startsWith('web-')),
     ['replicasets'],

@@ -6,7 +6,7 @@ use crate::client::{self, Api, Endpoint};
 use anyhow::{Context, Result};
 use elsa::FrozenVec;
 use podballast_core::context::{Cluster, Fetch, Need, Resource, Slot, Supply, fetch_named};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Live {
     runtime: tokio::runtime::Runtime,
@@ -71,7 +71,7 @@ impl Live {
         });
         let is_optional = matches!(need.slot, Slot::Volumes | Slot::Namespaces | Slot::Webhooks);
         match listed {
-            Err(error) if is_optional && error.downcast_ref().is_some_and(client::Error::is_forbidden) => {
+            Err(error) if is_optional && is_forbidden(&error) => {
                 print::complain("warning", print::NOTABLE, &format!("going on without {need}: {error}"));
                 cluster.mark_unmet(need);
                 // Half of the webhooks could pass for a cluster in which nothing enforces a budget.
@@ -91,7 +91,7 @@ impl Live {
                 None => self.list_slot(cluster, need, scope)?,
             }
         }
-        fetch_named(cluster, &named, &mut Getter { live: self, endpoints: BTreeMap::new() })
+        fetch_named(cluster, &named, &mut Getter { live: self, endpoints: BTreeMap::new(), refused: BTreeSet::new() })
     }
 }
 
@@ -99,6 +99,8 @@ impl Live {
 struct Getter<'a> {
     live: &'a Live,
     endpoints: BTreeMap<(String, String), Option<Endpoint>>,
+    /// The kinds of owner that the user may not read, which have had their warning.
+    refused: BTreeSet<Option<String>>,
 }
 
 impl Getter<'_> {
@@ -118,16 +120,32 @@ impl<'a> Fetch<'a> for Getter<'a> {
     fn list_owners(&mut self, cluster: &mut Cluster<'a>, need: &Need, namespace: Option<&str>) -> Result<()> {
         let live = self.live;
         let endpoint = self.endpoint(need)?.filter(|endpoint| !endpoint.has_scale);
-        endpoint.map(|endpoint| live.list(cluster, Slot::Owners, endpoint, namespace)).transpose().map(drop)
+        match endpoint.map(|endpoint| live.list(cluster, Slot::Owners, endpoint, namespace)) {
+            // The user may still be allowed to get them one by one.
+            Some(Err(error)) if is_forbidden(&error) => Ok(()),
+            listed => listed.transpose().map(drop),
+        }
     }
 
     fn get(&mut self, cluster: &mut Cluster<'a>, need: &Need) -> Result<()> {
         let (live, name) = (self.live, need.name.as_deref().unwrap_or_default());
         let get = |endpoint| live.runtime.block_on(live.api.object(endpoint, need.namespace.as_deref(), name));
-        match self.endpoint(need)?.map(get).transpose()?.flatten() {
-            Some(text) => cluster.supply(need.slot, Supply::Each(&[live.texts.push_get(text)]))?,
-            None => cluster.supply_not_found(need),
+        match self.endpoint(need)?.map(get).transpose().map(Option::flatten).map_err(anyhow::Error::from) {
+            Ok(Some(text)) => cluster.supply(need.slot, Supply::Each(&[live.texts.push_get(text)]))?,
+            Ok(None) => cluster.supply_not_found(need),
+            // An operation that depends on this owner then fails, and names it.
+            Err(error) if need.slot == Slot::Owners && is_forbidden(&error) => {
+                if self.refused.insert(need.kind.clone()) {
+                    print::complain("warning", print::NOTABLE, &format!("cannot read {need}: {error}"));
+                }
+                cluster.mark_unmet(need);
+            }
+            Err(error) => return Err(error),
         }
         Ok(())
     }
+}
+
+fn is_forbidden(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(client::Error::is_forbidden)
 }

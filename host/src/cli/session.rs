@@ -62,7 +62,11 @@ impl<'a> Session<'a> {
             (ResolveError::Invalid(error), Source::Live(_)) => {
                 anyhow!(describe_error(&self.cluster, &error).unwrap_or(error.to_string()))
             }
-            (ResolveError::Unmet(needs), _) => {
+            (ResolveError::Unmet(needs), Source::Live(_)) => {
+                let lacking = some_of(needs.iter().map(ToString::to_string));
+                anyhow!("the answer depends on {lacking}, which could not be read")
+            }
+            (ResolveError::Unmet(needs), Source::Files(_)) => {
                 let lacking = some_of(needs.iter().map(ToString::to_string));
                 anyhow!("the answer depends on {lacking}, which the input lacks; add {} to it", kinds_of(&needs))
             }
