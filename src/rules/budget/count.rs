@@ -1,8 +1,8 @@
 //! A budget counted from its pods: one state for each group, and the status that stands for them all.
 
 use super::{Budget, BudgetState, PodCounts, UnreadyPods, Zones};
-use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all, both};
-use crate::model::{BudgetStatus, LabelSelector, Pod, Time};
+use crate::context::{Lookup, NamespacePods, OwnerChain, all, both};
+use crate::model::{BudgetStatus, Pod, Time};
 use std::rc::Rc;
 
 pub struct BudgetCount<'p> {
@@ -74,22 +74,6 @@ impl<'p> BudgetCount<'p> {
         }
         Ok(states)
     }
-}
-
-/// A selector for all the pods that are counted with this one, and few others: the labels that they share. A host can
-/// list those afresh, in place of a whole namespace.
-pub fn counted_with(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<LabelSelector> {
-    let namespace_pods = NamespacePods::of(cluster, pod.namespace())?;
-    let mut shared: Vec<_> = pod.metadata.labels.iter().collect();
-    for (budget, _) in Budget::covering(pod, cluster)? {
-        for pod_counts in
-            BudgetCount::states_over(pod, &budget, &namespace_pods)?.into_iter().filter_map(|state| state.pod_counts)
-        {
-            shared.retain(|(key, value)| pod_counts.pods.iter().all(|other| other.label(key) == Some(value)));
-        }
-    }
-    let match_labels = shared.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-    Ok(LabelSelector { match_labels, ..LabelSelector::default() })
 }
 
 impl Budget<'_> {

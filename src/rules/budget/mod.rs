@@ -23,7 +23,7 @@ mod zones;
 pub use admit::{admit, waived};
 pub use availability::{Unavailable, is_unready, is_updating_in_place, outdated_sidecars, unavailability};
 pub use charge::{Approval, BudgetStates, Refusal, judge_all};
-pub use count::{BudgetCount, counted_with};
+pub use count::BudgetCount;
 pub use custom_scale::WorkloadTree;
 pub use disruption::{Disruption, classify_update};
 pub use groups::Group;
