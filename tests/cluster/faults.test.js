@@ -82,6 +82,25 @@ describe('podballast serve, when something has failed', withHelm, () => {
     assert.equal(await leader.metric('leader'), 0);
   });
 
+  test('a new namespace is guarded despite a broken watch, and a replica that missed its budget leaves it so', async () => {
+    const first = await webhook.start(between);
+    between.refuse(/\/nodes\?/);
+    await until('the watch to break', () => first.metric('broken_watches'));
+    await cluster.namespace('early');
+    await cluster.apply(manifest('early', k.budget('web', { ...k.byApp('web'), maxUnavailable: 1 })));
+    await webhook.guards('early');
+
+    between.silence('podunavailablebudgets');
+    const other = await webhook.start();
+    await cluster.namespace('missed');
+    await cluster.apply(manifest('missed', k.budget('web', { ...k.byApp('web'), maxUnavailable: 1 })));
+    await webhook.guards('missed');
+    await other.stop();
+    await until('the check', () => between.requests.some((line) => line.includes('/missed/workloadspreads')), 20);
+    await sleep(500);
+    assert.ok((await webhook.reached()).includes('missed'));
+  });
+
   test('a lone replica that does not lead yet counts for itself', async () => {
     const first = await webhook.start();
     const pods = await guarded('lone', 3);

@@ -122,7 +122,8 @@ impl<T> Batch<T> {
 
     pub fn decide(&mut self, snapshot: &Snapshot) -> Round {
         let (now, waiting_since) = (snapshot.now, self.jobs.iter().map(|job| job.arrived).min().unwrap_or_default());
-        if self.before_pods.as_ref().is_none_or(|before| !is_recent(before.now, now)) {
+        let is_usable = |before: &Snapshot| is_recent(before.now, now) && before.has_same_budgets(snapshot);
+        if !self.before_pods.as_ref().is_some_and(is_usable) {
             self.forget_pods();
         }
         self.reads.0.retain(|_, answer| answer.at >= waiting_since && is_recent(answer.at, now));

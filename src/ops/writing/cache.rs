@@ -1,7 +1,7 @@
 //! The watch caches, and what is known about how far each is behind.
 
-use super::reads::{MAX_AGE, is_recent};
-use super::snapshot::{KindSnapshot, Objects, is_rule};
+use super::reads::{MAX_AGE, is_recent, is_rule};
+use super::snapshot::{KindSnapshot, Objects};
 use super::{Entry, Read, Recounts, Snapshot};
 use crate::context::{Need, RESOURCES, Resource, Slot};
 use crate::model::{SECOND, Time};
@@ -31,16 +31,16 @@ pub struct CachedKind {
     replaced_at: Time,
     /// The newest version that the watch has brought.
     version: u64,
-    /// The oldest version that a direct read has shown and the watch has not.
-    awaited: Option<Seen>,
+    /// When a direct read showed a newer version, if the watch has brought nothing since.
+    awaited_since: Option<Time>,
     /// The namespaces that were listed directly, ahead of the watch.
     refreshed: BTreeMap<String, Seen>,
 }
 
 impl CachedKind {
     pub fn new(resource: &'static Resource, only: Option<&'static str>) -> Self {
-        let (namespaces, listed_at, replaced_at, version, awaited, refreshed) = Default::default();
-        Self { resource, only, namespaces, listed_at, replaced_at, version, awaited, refreshed }
+        let (namespaces, listed_at, replaced_at, version, awaited_since, refreshed) = Default::default();
+        Self { resource, only, namespaces, listed_at, replaced_at, version, awaited_since, refreshed }
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Entry> {
@@ -65,13 +65,13 @@ impl CachedKind {
     }
 
     pub fn mark_broken(&mut self) {
-        (self.listed_at, self.awaited) = (None, None);
+        (self.listed_at, self.awaited_since) = (None, None);
     }
 
     /// Takes a watch event. `entry` is `None` for a deletion.
     pub fn apply(&mut self, namespace: &str, name: &str, version: u64, entry: Option<Entry>) {
-        self.version = self.version.max(version);
-        self.awaited = self.awaited.filter(|awaited| awaited.version > self.version);
+        // A watch that only lags must not be restarted, since a new list would add to the load that delays it.
+        (self.version, self.awaited_since) = (self.version.max(version), None);
         match entry {
             _ if self.refreshed.get(namespace).is_some_and(|list| version <= list.version) => {}
             Some(entry) => self.put(entry),
@@ -125,13 +125,13 @@ impl CachedKind {
     /// Notes that a direct read has shown this version, so the watch must bring it soon.
     fn expect(&mut self, version: u64, now: Time) {
         if version > self.version {
-            self.awaited.get_or_insert(Seen { at: now, version });
+            self.awaited_since.get_or_insert(now);
         }
     }
 
-    /// Whether the watch has failed to bring what a direct read showed a while ago.
+    /// Whether the watch has brought nothing for a while, though a direct read showed that there is news.
     pub fn is_silent(&self, now: Time) -> bool {
-        self.awaited.is_some_and(|awaited| now > awaited.at.plus(MAX_AGE))
+        self.awaited_since.is_some_and(|since| now > since.plus(MAX_AGE))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What is read from the API server because a cache cannot give it, or may be too old.
 
 use super::Entry;
-use crate::context::{Need, Resource, Slot};
+use crate::context::{Need, RESOURCES, Resource, Slot};
 use crate::model::{Reference, SECOND, Time};
 use std::collections::BTreeMap;
 
@@ -11,6 +11,11 @@ pub(super) const MAX_AGE: i64 = 4 * SECOND;
 /// A time in the future means that the clock was set back, and proves nothing.
 pub(super) fn is_recent(at: Time, now: Time) -> bool {
     at <= now && now <= at.plus(MAX_AGE)
+}
+
+/// Whether podballast enforces objects of this kind, and keeps their statuses.
+pub(super) fn is_rule(resource: &Resource) -> bool {
+    matches!(resource.kind, "PodUnavailableBudget" | "WorkloadSpread")
 }
 
 /// One request to the API server, past every cache.
@@ -31,6 +36,12 @@ impl Read {
 
     pub(super) fn all_pods(namespace: &str) -> Self {
         Self::Pods { namespace: namespace.into(), selector: String::new() }
+    }
+
+    /// The reads that show whether a namespace holds a budget or a spread.
+    pub fn all_rules(namespace: &str) -> Vec<Self> {
+        let rules = RESOURCES.iter().filter(|resource| is_rule(resource));
+        rules.map(|resource| Self::Refresh { resource, namespace: namespace.into() }).collect()
     }
 
     pub(super) fn lists_pods(&self) -> bool {

@@ -1,5 +1,6 @@
 //! One namespace's part of the caches at one moment. It shares their objects, so it is cheap and holds no lock.
 
+use super::reads::is_rule;
 use super::{Entry, Recounts};
 use crate::context::{Resource, Slot};
 use crate::model::Time;
@@ -46,6 +47,13 @@ impl Snapshot {
         (!kinds.is_empty()).then(|| kinds.into_iter().flat_map(KindSnapshot::entries).collect())
     }
 
+    /// Whether no budget was added, changed or removed between the two. Their statuses may differ.
+    pub(super) fn has_same_budgets(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other]
+            .map(|one| Vec::from_iter(one.rules(Slot::Budgets).into_iter().flat_map(KindSnapshot::entries)));
+        ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.has_same_spec(b))
+    }
+
     /// Whether the namespace holds a budget or a spread.
     pub(super) fn is_guarded(&self) -> bool {
         self.kinds.iter().any(|kind| is_rule(kind.resource) && kind.objects.is_some())
@@ -60,11 +68,6 @@ impl KindSnapshot {
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.objects.iter().flat_map(|objects| objects.values())
     }
-}
-
-/// Whether podballast enforces objects of this kind, and keeps their statuses.
-pub(super) fn is_rule(resource: &Resource) -> bool {
-    matches!(resource.kind, "PodUnavailableBudget" | "WorkloadSpread")
 }
 
 pub(super) fn rule_resource(slot: Slot) -> Option<&'static Resource> {

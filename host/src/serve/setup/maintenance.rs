@@ -60,10 +60,11 @@ impl Maintenance {
                 let cache = self.store.cache.read();
                 cache.is_full() || (enforcement.has_started() && cache.is_listed_since(Time::default()))
             };
-            if is_known {
-                if enforcement.update(&self.store) {
-                    on_new_features();
-                }
+            if is_known && enforcement.update(&self.store) {
+                on_new_features();
+            }
+            // A broken watch on some other kind must not leave a new budget unguarded, or a secret in use.
+            if is_known || enforcement.has_started() {
                 complain(timeout(PERIOD * 5, self.register()).await);
                 self.secrets.update();
                 if (self.served.is_some() || self.options.controller_only) && !self.lacks_definitions {

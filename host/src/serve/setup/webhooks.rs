@@ -15,6 +15,7 @@ use podballast_core::context::Resource;
 use podballast_core::json;
 use podballast_core::model::patch::entry;
 use podballast_core::model::{LabelSelector, Requirement};
+use podballast_core::ops::writing::Read;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use tokio::time::Instant;
 /// From a webhook's name to its rules.
 const POD_RULES: &str = "podballast.dev/pod-rules";
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
-/// Another replica may have seen a budget that our watch has yet to bring.
+/// How long the rules still reach a namespace whose last budget or spread has gone.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub struct Registration {
@@ -33,19 +34,33 @@ pub struct Registration {
     has_secret_path: bool,
     /// Since when each namespace that the rules reach has held no budget or spread.
     idle: BTreeMap<String, Instant>,
+    /// Those that a list has just shown to hold none.
+    empty: BTreeSet<String>,
 }
 
 impl Registration {
     pub fn new(store: Arc<Store>, own_namespace: String, has_secret_path: bool) -> Self {
-        Self { store, own_namespace, has_secret_path, idle: BTreeMap::new() }
+        Self { store, own_namespace, has_secret_path, idle: BTreeMap::new(), empty: BTreeSet::new() }
     }
 
     /// Any replica may do this, since each write is conditional and all want the same.
     pub async fn update(&mut self, certificate: Option<&str>) -> Result<()> {
+        self.confirm_empty().await;
         let guarded = self.store.cache.read().guarded_namespaces();
-        self.idle.retain(|namespace, since| !guarded.contains(namespace) && since.elapsed() < GRACE * 2);
+        self.idle.retain(|namespace, _| !guarded.contains(namespace) && !self.empty.contains(namespace));
         let validating = self.update_one(&VALIDATING, "validate", &guarded, certificate).await;
         self.update_one(&MUTATING, "mutate", &guarded, certificate).await.and(validating)
+    }
+
+    /// A namespace is let go only on the API server's own word, since our watch may have missed its budget.
+    async fn confirm_empty(&mut self) {
+        self.empty.clear();
+        for (namespace, since) in self.idle.iter_mut().filter(|(_, since)| since.elapsed() >= GRACE) {
+            *since = Instant::now();
+            if self.store.read_all(Read::all_rules(namespace)).await.iter().all(|(.., entries)| entries.is_ok()) {
+                self.empty.insert(namespace.clone());
+            }
+        }
     }
 
     async fn update_one(
@@ -97,10 +112,11 @@ impl Registration {
     fn selector(&mut self, guarded: &BTreeSet<String>, current: &LabelSelector) -> LabelSelector {
         let reached =
             current.match_expressions.iter().filter(|rule| rule.key == NAMESPACE_NAME && rule.operator == "In");
-        let lingering = reached.flat_map(|rule| &rule.values).filter(|namespace| {
-            !guarded.contains(*namespace)
-                && self.idle.entry((*namespace).clone()).or_insert_with(Instant::now).elapsed() < GRACE
-        });
+        let is_idle = |namespace: &&String| !guarded.contains(*namespace) && !self.empty.contains(*namespace);
+        let lingering: Vec<&String> = reached.flat_map(|rule| &rule.values).filter(is_idle).collect();
+        for namespace in &lingering {
+            self.idle.entry((*namespace).clone()).or_insert_with(Instant::now);
+        }
         let is_reachable = |namespace: &&String| **namespace != self.own_namespace && *namespace != "kube-system";
         let names: BTreeSet<&String> = guarded.iter().chain(lingering).filter(is_reachable).collect();
         let values: Vec<String> = names.into_iter().cloned().collect();
