@@ -1,10 +1,13 @@
 // 660 evictions at once in a namespace of 2,000 pods, and what another namespace and the probes feel meanwhile.
+import { fork, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eviction, reviewer } from '../tests/cluster/harness/review.mjs';
 import { controlPlane, manifest, until } from '../tests/support/control-plane.js';
 import * as k from '../tests/support/objects.js';
 import { install } from '../tests/support/webhook.js';
 import { median, table, type Json } from './objects.js';
+import type { Target } from './probe.js';
 
 const [PODS, EVICTIONS, RUNS] = [2000, 660, 3];
 const BUDGETS = '/apis/policy.kruise.io/v1beta1/namespaces/busy/podunavailablebudgets';
@@ -17,20 +20,22 @@ function deployment(name: string, node: string, replicas: number): Json {
   return workload;
 }
 
-/** Calls `probe` one time after another until `stop` settles, and gives each call's time in ms. */
-async function times(probe: () => Promise<unknown>, stop: Promise<unknown>): Promise<number[]> {
-  const [all, state] = [[] as number[], { isOver: false }];
-  void stop.then(() => (state.isOver = true));
-  for (; !state.isOver; await sleep(5)) {
-    const start = performance.now();
-    await probe();
-    all.push(performance.now() - start);
-  }
-  return all;
+/** The times of the other namespace's answers and of `/healthz`, while `work` runs. */
+async function during(
+  probe: ChildProcess,
+  target: Target,
+  work: () => Promise<unknown>,
+): Promise<[number[], number[]]> {
+  probe.send({ target });
+  await sleep(300);
+  await work();
+  probe.send({});
+  return (await once(probe, 'message'))[0];
 }
 
 export async function benchBusy(): Promise<void> {
   const cluster = await controlPlane();
+  const probe = fork(new URL('probe.ts', import.meta.url));
   try {
     for (const namespace of ['busy', 'quiet']) await cluster.namespace(namespace);
     const parts = k.range(3).map((i: number) => deployment(`web-${i}`, `node-${i}`, Math.floor((PODS + i) / 3)));
@@ -53,18 +58,17 @@ export async function benchBusy(): Promise<void> {
         async () => (await cluster.must('GET', `${BUDGETS}/web`)).status?.observedGeneration === 2,
       );
       const url = `${replica.url}${await webhook.path()}`;
-      const [review, reviewOther] = [0, 1].map(() => reviewer(url, `${cluster.folder}/ca.crt`)) as Json;
+      const target = { url, ca: `${cluster.folder}/ca.crt`, request: other, health: replica.health };
+      const review = reviewer(url, target.ca);
       // The API server keeps its connections open, so the handshakes are made first.
       await Promise.all(k.range(EVICTIONS).map(() => review(other)));
-      const idle = await times(() => reviewOther(other), sleep(1000));
-      const start = performance.now();
-      const answers = Promise.all(victims.slice(0, EVICTIONS).map((pod: Json) => review(eviction(pod))));
-      const [ms, meanwhile, probes] = await Promise.all([
-        answers.then(() => performance.now() - start),
-        times(() => reviewOther(other), answers),
-        times(() => replica.get('/healthz'), answers),
-      ]);
-      const refused = (await answers).filter(({ allowed }: Json) => !allowed).length;
+      const [idle] = await during(probe, target, () => sleep(1000));
+      let [ms, refused] = [NaN, NaN];
+      const [meanwhile, probes] = await during(probe, target, async () => {
+        const start = performance.now();
+        const answers = await Promise.all(victims.slice(0, EVICTIONS).map((pod: Json) => review(eviction(pod))));
+        [ms, refused] = [performance.now() - start, answers.filter(({ allowed }: Json) => !allowed).length];
+      });
       return [ms, refused, median(idle), Math.max(...meanwhile), Math.max(...probes)];
     }
 
@@ -81,6 +85,7 @@ export async function benchBusy(): Promise<void> {
     table(['Option', 'The storm, ms', 'Undecided', ...others], rows);
     await webhook.uninstall();
   } finally {
+    probe.kill();
     await cluster.stop();
   }
 }

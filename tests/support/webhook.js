@@ -107,6 +107,7 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
     const replica = {
       child,
       get,
+      health: `http://127.0.0.1:${own + 1}/healthz`,
       url: `https://localhost:${own}`,
       log: () => readFileSync(logFile, 'utf8').split('\n').filter(Boolean).map(JSON.parse),
       /** The sum of the series that start with `series`. */
