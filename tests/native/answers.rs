@@ -9,15 +9,15 @@ fn every_case_gets_the_answer_that_it_expects() {
     check_all("tests/cases", check);
 }
 
-fn check(Case { op, input, text, expect, .. }: &Case) -> Result<(), String> {
-    let answer = call(op, &text.clone().unwrap_or_else(|| input.to_string()));
+fn check(case @ Case { op, input, expect, .. }: &Case) -> Result<(), String> {
+    let answer = case.answer();
     let kind = answer.as_object().filter(|answer| answer.len() == 1).and_then(|answer| answer.keys().next());
     if kind.is_none_or(|kind| expect.get(kind).is_none()) {
         return Err(format!("expected {:.300}, got {:.300}", expect.to_string(), answer.to_string()));
     }
     let ok = &answer["ok"];
     if ok.is_null() || input.is_null() {
-        return pattern::check(expect, &answer, "");
+        return pattern::check(expect, answer, "");
     }
     if op == "admit" && [&ok["reason"], &ok["message"]].iter().any(|text| text.as_str().is_none_or(str::is_empty)) {
         return Err("a decision needs a reason and a message".into());
@@ -31,13 +31,15 @@ fn check(Case { op, input, text, expect, .. }: &Case) -> Result<(), String> {
         json_patch::patch(&mut object, &patch).map_err(|error| error.to_string())?;
     }
     let mut seen = json!({"ok": ok, "object": object});
-    seen["after"] = committed(&input["context"], items(&ok["effects"]))?;
+    if expect.get("after").is_some() || !items(&ok["effects"]).is_empty() {
+        seen["after"] = committed(&input["context"], items(&ok["effects"]))?;
+    }
     pattern::check(expect, &seen, "")?;
 
     let mut reversed = input.clone();
     let slots = reversed.get_mut("context").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut);
     slots.filter_map(Value::as_array_mut).for_each(|objects| objects.reverse());
-    same(&answer, &call(op, &reversed.to_string()), "with the slots reversed, the answer")
+    same(answer, &call(op, &reversed.to_string()), "with the slots reversed, the answer")
 }
 
 /// The context's objects by `Kind/name`, once the effects are committed.

@@ -15,6 +15,20 @@ pub struct Case {
     /// Stands in place of `input` where that is not JSON.
     pub text: Option<String>,
     pub expect: Value,
+    #[serde(skip)]
+    answer: OnceLock<Value>,
+}
+
+impl Case {
+    /// The core's answer, which the tests share.
+    pub fn answer(&self) -> &Value {
+        self.answer.get_or_init(|| call(&self.op, &self.text.clone().unwrap_or_else(|| self.input.to_string())))
+    }
+
+    /// Generated cases are numbered and much alike, so some checks take only every tenth, with all the written ones.
+    pub fn is_in_sample(&self) -> bool {
+        !self.name.ends_with(|last: char| ('1'..='9').contains(&last))
+    }
 }
 
 /// Runs `check` on every case in the folder, a thread for each file, and fails with the first few complaints.

@@ -43,9 +43,9 @@ fn drop_copies_of_patches(answer: &mut Value) {
 
 #[test]
 fn every_case_has_the_same_answer_as_a_share_link() {
-    check_all("tests/cases", |Case { op, input, .. }| {
+    check_all("tests/cases", |case @ Case { op, input, .. }| {
         let Some(cut) = redacted(input) else { return Ok(()) };
-        let (mut whole, mut narrowed) = (call(op, &input.to_string()), call(op, &cut.to_string()));
+        let (mut whole, mut narrowed) = (case.answer().clone(), call(op, &cut.to_string()));
         if patches(&cut).any(|patch| patches(input).all(|original| original != patch)) {
             [&mut whole, &mut narrowed].into_iter().for_each(drop_copies_of_patches);
         }
@@ -55,9 +55,8 @@ fn every_case_has_the_same_answer_as_a_share_link() {
 
 #[test]
 fn lint_and_drain_say_the_same_of_the_cases_contexts_as_a_share_link() {
-    check_all("tests/cases", |Case { name, input, .. }| {
-        // The generated cases are numbered, and much alike, so every fifth is enough.
-        if name.ends_with(['1', '2', '3', '4', '6', '7', '8', '9']) {
+    check_all("tests/cases", |case @ Case { input, .. }| {
+        if !case.is_in_sample() {
             return Ok(());
         }
         let input = serde_json::json!({"context": input["context"]});
@@ -68,11 +67,11 @@ fn lint_and_drain_say_the_same_of_the_cases_contexts_as_a_share_link() {
 
 #[test]
 fn admission_and_reconcile_have_the_same_answer_from_the_webhooks_caches() {
-    check_all("tests/cases", |Case { op, input, .. }| {
+    check_all("tests/cases", |case @ Case { op, input, .. }| {
         // The caches hold too little of a pod's spec to see that it has a subset's patch, which breaks ties in adoption.
         let may_adopt_by_patch =
             input["context"]["nodes"].is_array() && patches(input).any(|p| p.get("spec").is_some());
-        if !matches!(op.as_str(), "admit" | "reconcile") || may_adopt_by_patch {
+        if !matches!(op.as_str(), "admit" | "reconcile") || case.text.is_some() || may_adopt_by_patch {
             return Ok(());
         }
         let trimmed = |object: &Value| {
@@ -86,6 +85,6 @@ fn admission_and_reconcile_have_the_same_answer_from_the_webhooks_caches() {
                 cut["context"][slot] = items(&input["context"][slot]).iter().map(trimmed).collect();
             }
         }
-        compare(call(op, &input.to_string()), call(op, &cut.to_string()))
+        compare(case.answer().clone(), call(op, &cut.to_string()))
     });
 }

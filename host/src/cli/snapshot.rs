@@ -52,7 +52,7 @@ fn read_all<'a>(session: &mut Session<'a>, live: &'a Live) -> Result<()> {
 
 /// Gets the owners and targets that are named and not yet at hand. Those that the user may not read stay absent, so
 /// an answer that depends on one says so.
-pub fn fetch_owners<'a>(session: &mut Session<'a>, live: &'a Live) -> Result<()> {
+fn fetch_owners<'a>(session: &mut Session<'a>, live: &'a Live) -> Result<()> {
     let fetched = session.cluster.resolve(lint::custom_owners, |cluster, needs| {
         let mut by_kind = BTreeMap::<_, Vec<Need>>::new();
         needs.iter().for_each(|need| by_kind.entry((&need.api_version, &need.kind)).or_default().push(need.clone()));

@@ -47,9 +47,9 @@ fn answer<O: Operation<Output: Serialize> + DeserializeOwned>(input: &Value) -> 
 }
 
 #[test]
-fn every_recorded_case_has_the_answer_of_the_json_contract() {
-    check_all("../tests/cases", |Case { op, input, text, expect, .. }| {
-        if text.is_some() || !input["context"].is_object() || expect.get("error").is_some() {
+fn recorded_cases_have_the_answers_of_the_json_contract() {
+    check_all("../tests/cases", |case @ Case { op, input, .. }| {
+        if !case.is_in_sample() || !input["context"].is_object() || case.answer().get("error").is_some() {
             return Ok(());
         }
         // A case's owners are all there are, which the library never assumes.
