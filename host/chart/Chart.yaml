@@ -1,7 +1,7 @@
 apiVersion: v2
 name: podballast
 description: Exact budgets, spreads and deletion protection on OpenKruise's objects
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0
 # The webhooks use match conditions.
 kubeVersion: ">=1.30.0-0"

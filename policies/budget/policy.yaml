@@ -4,7 +4,7 @@ metadata:
   name: podballast-budget
 spec:
   # Where you pushed dist/policies/budget.wasm.
-  module: registry://registry.example/podballast/budget:v0.2.0
+  module: registry://registry.example/podballast/budget:v0.3.0
   # Start with `monitor` to log what would happen; Kubewarden lets you change it to `protect`, but not back.
   mode: protect
   mutating: false

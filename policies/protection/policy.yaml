@@ -4,7 +4,7 @@ metadata:
   name: podballast-protection
 spec:
   # Where you pushed dist/policies/protection.wasm.
-  module: registry://registry.example/podballast/protection:v0.2.0
+  module: registry://registry.example/podballast/protection:v0.3.0
   # Start with `monitor` to log what would happen; Kubewarden lets you change it to `protect`, but not back.
   mode: protect
   mutating: false
