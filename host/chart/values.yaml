@@ -15,7 +15,7 @@ controllerOnly: false
 installCRDs: false
 # Of budget, spread and protection: those to enforce even though Kruise seems to.
 takeOver: []
-# rules, exempt, customWorkloads and cloneSetRevisions, as in docs/contract.md.
+# rules, exempt, pdbsProtectDeletions, customWorkloads and cloneSetRevisions, as in docs/contract.md.
 settings: {}
 # Custom kinds that it may read, such as {apiGroups: [argoproj.io], resources: [rollouts]}. The /scale of any kind is granted.
 readable: []

@@ -90,6 +90,7 @@ const annotations: Record<string, Shape> = {
     'podballast.dev/one-at-a-time': ['topology.kubernetes.io/zone'],
     'podballast.dev/unready-pods': ['Allow', 'IfBudgetMet', 'Charge'],
   },
+  PodDisruptionBudget: { 'podballast.dev/protect': ['DELETE', 'EVICT'] },
   WorkloadSpread: { 'podballast.dev/fill': ['Ordered', 'Even'], 'podballast.dev/min-replicas': any },
 };
 

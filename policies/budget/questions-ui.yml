@@ -13,6 +13,13 @@ questions:
     default: []
     group: Settings
     required: false
+  - variable: pdbsProtectDeletions
+    label: PodDisruptionBudgets guard deletions
+    description: "All of them do, as if each were annotated podballast.dev/protect: DELETE."
+    type: boolean
+    default: false
+    group: Settings
+    required: false
   - variable: budgets
     label: Inline budgets
     description: Budgets that need no CRD. For a selector or a number of pods, edit the settings as YAML.

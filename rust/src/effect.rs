@@ -38,7 +38,7 @@ pub enum Effect {
 pub enum Status {
     /// A PodUnavailableBudget's.
     Budget(BudgetStatus),
-    /// A PodDisruptionBudget's. It is reported, and never written.
+    /// A PodDisruptionBudget's. It is written only to reserve a slot for a deletion.
     Pdb(PdbStatus),
     /// A WorkloadSpread's.
     Spread(SpreadStatus),
@@ -96,6 +96,9 @@ records! {
         pub desired_healthy: i32,
         /// How many there should be.
         pub expected_pods: i32,
+        /// In an effect, the other fields of the stored status, such as `conditions`, which the write must keep.
+        #[serde(flatten)]
+        pub other: serde_json::Map<String, serde_json::Value>,
     }
 
     /// A WorkloadSpread's status.

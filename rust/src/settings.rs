@@ -11,6 +11,8 @@ records! {
         pub exempt: Exempt,
         /// The host cannot write, so there are no effects, and stored counts are never trusted.
         pub read_only: bool,
+        /// Every PodDisruptionBudget also guards deletions, as if it were annotated `podballast.dev/protect: DELETE`.
+        pub pdbs_protect_deletions: bool,
         /// Further kinds that a spread may target.
         pub custom_workloads: Vec<CustomWorkload>,
         /// Count a CloneSet's places in a spread per revision.
@@ -47,7 +49,7 @@ words! {
     /// A family of admission rules.
     #[serde(rename_all = "camelCase")]
     pub enum Rule {
-        /// PodUnavailableBudgets.
+        /// PodUnavailableBudgets, and the PodDisruptionBudgets that guard deletions.
         Budget,
         /// WorkloadSpreads.
         Spread,

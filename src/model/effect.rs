@@ -36,6 +36,9 @@ pub enum Status {
     Budget(BudgetStatus),
     Disruption(crate::model::PdbStatus),
     Spread(crate::model::SpreadStatus),
+    /// A PodDisruptionBudget's, to be written. It keeps every field that Kubernetes stored, such as `conditions`.
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    WholePdb(serde_json::Map<String, serde_json::Value>),
 }
 
 impl Status {
@@ -45,7 +48,7 @@ impl Status {
         match self {
             Self::Budget(status) => status.keep_reservations(stored.status.read("status")?, now),
             Self::Spread(status) => status.keep_reservations(stored.status.read("status")?, now),
-            Self::Disruption(_) => {}
+            Self::Disruption(_) | Self::WholePdb(_) => {}
         }
         Ok(())
     }

@@ -13,6 +13,8 @@ pub struct Settings {
     pub exempt: Exempt,
     /// The host cannot write: there are no effects, and stored counts are never trusted.
     pub read_only: bool,
+    /// Every PodDisruptionBudget also guards deletions, as if it were annotated `podballast.dev/protect: DELETE`.
+    pub pdbs_protect_deletions: bool,
     /// Further kinds that a spread may target.
     pub custom_workloads: Vec<CustomWorkload>,
     /// Count a CloneSet's places per revision.
@@ -21,6 +23,9 @@ pub struct Settings {
     pub cost_on_create: bool,
     /// A placement takes percentages of the target's scale as it is now, which a stored status may not have caught up with.
     pub current_caps: bool,
+    /// PodDisruptionBudgets guard deletions although `rules` leaves budgets out. The webhook sets it beside Kruise.
+    #[serde(skip)]
+    pub applies_pdbs_alone: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -53,6 +58,11 @@ pub struct CustomWorkload {
 impl Settings {
     pub fn applies(&self, rule: Rule) -> bool {
         self.rules.as_ref().is_none_or(|rules| rules.contains(&rule))
+    }
+
+    /// Whether a budget of some kind may refuse a pod's deletion.
+    pub fn judges_deletions(&self) -> bool {
+        self.applies(Rule::Budget) || self.applies_pdbs_alone
     }
 
     pub fn custom_workload(&self, api_version: &str, kind: &str) -> Option<&CustomWorkload> {

@@ -54,7 +54,7 @@ impl Admission<'_> {
         let frees_places = settings.applies(Rule::Spread) && !settings.read_only;
         let release = |pod: &Pod<'_>| if frees_places { spread::release(pod, cluster, settings) } else { Ok(None) };
         let mut decision = None;
-        if settings.applies(Rule::Budget) || frees_places {
+        if settings.judges_deletions() || frees_places {
             decision = self.pod_request(Extras { release: frees_places.then_some(&release), predicts_pdb })?;
         }
         for (rule, judge) in [
@@ -235,7 +235,11 @@ impl Admission<'_> {
     fn disruption(&self, pod: &Pod<'_>, operation: Operation, extras: Extras<'_>) -> Lookup<Decision> {
         let disruption = Disruption { pod, operation, user: &self.request.user_info.username };
         let is_exempt = self.request.is_exempt(&self.settings.exempt);
-        let verdict = match (self.settings.applies(Rule::Budget), is_exempt) {
+        let is_judged = match operation {
+            Operation::Delete => self.settings.judges_deletions(),
+            _ => self.settings.applies(Rule::Budget),
+        };
+        let verdict = match (is_judged, is_exempt) {
             (false, _) => Ok(Decision::new(Reason::NotConcerned, format!("no budget applies to {}", pod.pod_title()))),
             (_, true) => Ok(self.exemption(&pod.pod_title(), "budgets")),
             _ => budget::admit(&disruption, self.cluster, self.settings, extras.predicts_pdb),
@@ -251,7 +255,7 @@ impl Admission<'_> {
             released => (released, None),
         };
         let judged = || both(verdict, released);
-        let (mut decision, released) = if self.settings.applies(Rule::Budget) && !is_exempt {
+        let (mut decision, released) = if is_judged && !is_exempt {
             budget::listing_owners_with_pods(self.cluster, Some(pod.namespace()), judged)?
         } else {
             judged()?

@@ -47,7 +47,11 @@ impl WebhookRule {
 impl Webhook {
     /// Whether it is podballast's, Kruise's or a Kubewarden policy's.
     pub fn enforces_budgets(&self) -> bool {
-        ENFORCERS.iter().any(|name| self.name.contains(name) || self.configuration.contains(name))
+        ENFORCERS.iter().any(|name| self.is_named(name))
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.name.contains(name) || self.configuration.contains(name)
     }
 }
 
@@ -93,12 +97,24 @@ impl<'a> Webhooks<'a> {
 
     /// Says so if no PodUnavailableBudget has any effect on the pod's deletion.
     pub fn unenforced_on_deletion(&self, pod: &Pod<'_>) -> Option<String> {
-        let is_enforced = self.all.iter().any(|webhook| {
-            webhook.enforces_budgets()
-                && webhook.rules.iter().any(|rule| rule.covers("DELETE", ""))
-                && self.reaches(webhook, pod.namespace(), &pod.metadata.labels)
-        });
-        (!is_enforced).then(|| gap("deletions", pod.namespace()))
+        (!self.seeing_deletion(pod).any(Webhook::enforces_budgets)).then(|| gap("deletions", pod.namespace()))
+    }
+
+    /// Says so if no PodDisruptionBudget has any effect on the pod's deletion. Kruise does not apply them.
+    pub fn pdbs_unenforced_on_deletion(&self, pod: &Pod<'_>) -> Option<String> {
+        let is_ours = |webhook: &Webhook| webhook.is_named("podballast") || webhook.is_named("kubewarden");
+        let namespace = pod.namespace();
+        (!self.seeing_deletion(pod).any(is_ours)).then(|| {
+            format!(
+                "nothing applies the PodDisruptionBudgets of namespace {namespace} to deletions: \
+                 no webhook of podballast or Kubewarden sees them"
+            )
+        })
+    }
+
+    fn seeing_deletion(&self, pod: &Pod<'_>) -> impl Iterator<Item = &Webhook> {
+        let sees = |webhook: &&Webhook| webhook.rules.iter().any(|rule| rule.covers("DELETE", ""));
+        self.all.iter().filter(sees).filter(|webhook| self.reaches(webhook, pod.namespace(), &pod.metadata.labels))
     }
 }
 

@@ -9,7 +9,7 @@ rules:
   - { verbs: [get, list, watch], apiGroups: [""], resources: [pods, nodes, replicationcontrollers] }
   - { verbs: [get, list, watch], apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets] }
   - { verbs: [get, list, watch], apiGroups: [batch], resources: [jobs, cronjobs] }
-  - { verbs: [list, watch], apiGroups: [policy], resources: [poddisruptionbudgets] }
+  - { verbs: [get, list, watch], apiGroups: [policy], resources: [poddisruptionbudgets] }
   - { verbs: [get, list, watch], apiGroups: [policy.kruise.io], resources: [podunavailablebudgets] }
   - verbs: [get, list, watch]
     apiGroups: [apps.kruise.io]
@@ -33,6 +33,10 @@ rules:
   {{- if not .Values.audit }}
   - { verbs: [patch], apiGroups: [policy.kruise.io], resources: [podunavailablebudgets/status] }
   - { verbs: [patch], apiGroups: [apps.kruise.io], resources: [workloadspreads/status] }
+  {{- if not .Values.controllerOnly }}
+  # For the PodDisruptionBudgets that guard deletions.
+  - { verbs: [patch], apiGroups: [policy], resources: [poddisruptionbudgets/status] }
+  {{- end }}
   # For deletion costs, adoption and adaptive rescheduling.
   - { verbs: [patch, delete], apiGroups: [""], resources: [pods] }
   - { verbs: [create], apiGroups: [""], resources: [events] }

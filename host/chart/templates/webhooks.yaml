@@ -14,6 +14,33 @@ disruption.podballast.dev:
   - { operations: [CREATE], resources: [pods/eviction], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
 {{- end }}
 
+{{/* For the other namespaces that hold a PodDisruptionBudget which guards deletions. */}}
+{{- define "podballast.deletionRules" -}}
+deletion.podballast.dev:
+  - { operations: [DELETE], resources: [pods], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
+{{- end }}
+
+{{- define "podballast.disruptionConditions" -}}
+- name: is-not-terminating
+  expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+- name: is-not-finished
+  expression: oldObject == null || !(oldObject.?status.?phase.orValue("") in ["Succeeded", "Failed"])
+- name: could-disturb
+  expression: >-
+    request.operation != "UPDATE" || object.spec != oldObject.spec
+    || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
+    || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+# No budget refuses these, and the taint manager gives up on a pod for good after a few failures.
+- name: can-wait
+  expression: >-
+    request.operation != "DELETE"
+    || request.userInfo.?username.orValue("") != "system:serviceaccount:kube-system:namespace-controller"
+    && !oldObject.?status.?conditions.orValue([]).exists(condition,
+      condition.type == "DisruptionTarget" && condition.status == "True"
+      && condition.?reason.orValue("") in ["PreemptionByScheduler", "DeletionByTaintManager", "DeletionByPodGC"])
+{{- include "podballast.isNotExempt" . | nindent 0 }}
+{{- end }}
+
 {{- define "podballast.configuration" -}}
 {{- $root := index . 0 -}}
 {{ include "podballast.metadata" $root }}
@@ -37,28 +64,12 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {{- include "podballast.configuration" (list . "podballast.disruptionRules") | nindent 2 }}
+    podballast.dev/deletion-rules: {{ include "podballast.deletionRules" . | fromYaml | toJson | quote }}
 webhooks:
   - name: disruption.podballast.dev
     {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
     matchConditions:
-      - name: is-not-terminating
-        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-      - name: is-not-finished
-        expression: oldObject == null || !(oldObject.?status.?phase.orValue("") in ["Succeeded", "Failed"])
-      - name: could-disturb
-        expression: >-
-          request.operation != "UPDATE" || object.spec != oldObject.spec
-          || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
-          || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
-      # No budget refuses these, and the taint manager gives up on a pod for good after a few failures.
-      - name: can-wait
-        expression: >-
-          request.operation != "DELETE"
-          || request.userInfo.?username.orValue("") != "system:serviceaccount:kube-system:namespace-controller"
-          && !oldObject.?status.?conditions.orValue([]).exists(condition,
-            condition.type == "DisruptionTarget" && condition.status == "True"
-            && condition.?reason.orValue("") in ["PreemptionByScheduler", "DeletionByTaintManager", "DeletionByPodGC"])
-      {{- include "podballast.isNotExempt" . | nindent 6 }}
+      {{- include "podballast.disruptionConditions" . | nindent 6 }}
 
   - name: protection.podballast.dev
     {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
@@ -82,4 +93,9 @@ webhooks:
     matchConditions:
       - name: is-not-terminating
         expression: "!has(object.metadata.deletionTimestamp)"
+
+  - name: deletion.podballast.dev
+    {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
+    matchConditions:
+      {{- include "podballast.disruptionConditions" . | nindent 6 }}
 {{- end }}

@@ -8,7 +8,6 @@ use podballast_core::context::Slot;
 use podballast_core::json;
 use podballast_core::model::{Decision, Pod};
 use podballast_core::ops::admit::Admission;
-use podballast_core::rules::budget::is_pdb;
 use podballast_core::rules::webhooks::Webhooks;
 use serde_json::{Value, json};
 
@@ -43,24 +42,37 @@ pub fn run(session: &mut Session<'_>, verb: Removal, pod: &str) -> Result<bool> 
         session.resolve(|cluster| Admission { request: &request, cluster, settings }.by_api_server())
     };
     let mut decision = decide(session)?;
-    if let Some(warning) = unenforced(session, &decision, verb, &pod)? {
+    let mut warnings = Vec::new();
+    for kind in ["PodUnavailableBudget", "PodDisruptionBudget"] {
+        let Some(warning) = unenforced(session, &decision, kind, verb, &pod)? else { continue };
         let budgets = session.cluster.budgets.take().unwrap_or_default();
-        session.cluster.supply_objects(Slot::Budgets, budgets.all().iter().filter(|b| is_pdb(b)).cloned().collect());
+        session
+            .cluster
+            .supply_objects(Slot::Budgets, budgets.all().iter().filter(|b| b.kind != kind).cloned().collect());
         decision = decide(session)?;
-        decision.warnings.push(warning);
+        warnings.push(warning);
     }
+    decision.warnings.extend(warnings);
     decision::show(session, &decision)
 }
 
-/// Says so if a PodUnavailableBudget had a part in the decision, and the cluster would not enforce it.
-fn unenforced(session: &mut Session<'_>, decision: &Decision, verb: Removal, pod: &Pod<'_>) -> Result<Option<String>> {
+/// Says so if a budget of this kind had a part in the decision, and the cluster would not enforce it.
+fn unenforced(
+    session: &mut Session<'_>,
+    decision: &Decision,
+    kind: &str,
+    verb: Removal,
+    pod: &Pod<'_>,
+) -> Result<Option<String>> {
     let mut subjects = decision.explanation.iter().filter_map(|step| step.object.as_ref());
-    if !subjects.any(|subject| subject.starts_with("PodUnavailableBudget ")) {
+    if !subjects.any(|subject| subject.starts_with(kind)) {
         return Ok(None);
     }
-    Ok(all_webhooks(session)?.and_then(|webhooks| match verb {
-        Removal::Evict => webhooks.unenforced(pod.namespace()),
-        Removal::Delete => webhooks.unenforced_on_deletion(pod),
+    Ok(all_webhooks(session)?.and_then(|webhooks| match (verb, kind == "PodDisruptionBudget") {
+        (Removal::Evict, true) => None,
+        (Removal::Evict, false) => webhooks.unenforced(pod.namespace()),
+        (Removal::Delete, true) => webhooks.pdbs_unenforced_on_deletion(pod),
+        (Removal::Delete, false) => webhooks.unenforced_on_deletion(pod),
     }))
 }
 

@@ -45,9 +45,9 @@ async fn serve(api: Api, namespace: &str, options: &Serve, settings: Settings) -
     let (cache, metrics) = (Cache::new(watched_configurations()).into(), Metrics::new().into());
     let store = Arc::new(Store { api, cache, metrics, relist: Default::default() });
     let batcher = Arc::new(Batcher::new(store.clone()));
-    let enforcement = Arc::new(Enforcement::new(options, settings));
+    let enforcement = Arc::new(Enforcement::new(options, settings.clone()));
     let leadership = Arc::new(Leadership::default());
-    let maintenance = Maintenance::new(store.clone(), options, namespace)?;
+    let maintenance = Maintenance::new(store.clone(), options, namespace, settings)?;
     let acceptor = maintenance.certificate.acceptor(options.client_ca.as_deref())?;
     let (reviews, health) = (bind(options.listen).await?, bind(options.health_listen).await?);
     let routes = Arc::new(Routes {

@@ -13,6 +13,7 @@ pub struct PolicySettings<'a> {
     read_only: Option<bool>,
     custom_workloads: Vec<CustomWorkload>,
     clone_set_revisions: bool,
+    pdbs_protect_deletions: bool,
     #[serde(borrow)]
     budgets: Vec<Object<'a>>,
     spreads: Vec<Object<'a>>,
@@ -20,7 +21,7 @@ pub struct PolicySettings<'a> {
 
 impl<'a> PolicySettings<'a> {
     pub fn split<P: Policy>(self) -> (Settings, Vec<Object<'a>>) {
-        let Self { exempt, custom_workloads, clone_set_revisions, budgets, spreads, .. } = self;
+        let Self { exempt, custom_workloads, clone_set_revisions, pdbs_protect_deletions, budgets, spreads, .. } = self;
         let (mut inline, field, kind) = match P::INLINE {
             Some(Slot::Budgets) => (budgets, "settings.budgets", "PodUnavailableBudget"),
             _ => (spreads, "settings.spreads", "WorkloadSpread"),
@@ -30,12 +31,16 @@ impl<'a> PolicySettings<'a> {
             (object.api_version, object.kind) = ("settings/v1".into(), kind.into());
             object.origin = Origin { field, index: Some(index) };
         }
-        (Settings { exempt, read_only: true, custom_workloads, clone_set_revisions, ..Settings::default() }, inline)
+        let read_only = Settings { read_only: true, ..Settings::default() };
+        (Settings { exempt, custom_workloads, clone_set_revisions, pdbs_protect_deletions, ..read_only }, inline)
     }
 
     pub fn check<P: Policy>(self) -> Result<(), Error> {
         if self.read_only == Some(false) {
             return Err(Error::at("settings.readOnly", "cannot be false, since Kubewarden cannot write"));
+        }
+        if self.pdbs_protect_deletions && P::INLINE != Some(Slot::Budgets) {
+            return Err(Error::at("settings.pdbsProtectDeletions", "only the budget policy reads it"));
         }
         for (slot, objects, kind) in
             [(Slot::Budgets, &self.budgets, "PodUnavailableBudget"), (Slot::Spreads, &self.spreads, "WorkloadSpread")]

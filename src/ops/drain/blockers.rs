@@ -12,8 +12,9 @@ use super::shortfall::Shortfall;
 use super::treatment::controller_kind;
 use super::workloads::{JobSpec, Workload};
 use crate::context::{Cluster, Lookup};
-use crate::model::{Owner, Pod, Reference, WorkloadKind, some_of};
+use crate::model::{Owner, Pod, Reference, Settings, WorkloadKind, some_of};
 use crate::rules::budget::pdb::{PdbState, overlap_message};
+use crate::rules::budget::pdb_deletion::guards_deletions;
 use crate::rules::scheduling::Id;
 use serde::Deserialize;
 
@@ -50,6 +51,9 @@ pub(super) fn explain<'p>(
             }
             if blocker.reason != BlockReason::InputIncomplete {
                 operators::defer(&mut blocker, budget.object(), first, model)?;
+            }
+            if guards_deletions(budget.object(), &Settings::default()) {
+                blocker.message.push_str("; it also guards deletions, so --disable-eviction is no way around it");
             }
             Blocker { budget: Some(budget.object().title()), ..blocker }
         }

@@ -5,12 +5,18 @@ use super::finding::Issue;
 use super::workloads::{Workload, Workloads};
 use super::{Code, Report, Severity, updates};
 use crate::json;
-use crate::model::{IntOrPercent, Object, Operation, WorkloadKind, counted, some_of};
+use crate::model::{IntOrPercent, Object, Operation, Settings, WorkloadKind, counted, some_of};
 use crate::rules::budget::{self, Limit, UnreadyPods};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn check<'a>(objects: &'a [Object<'a>], workloads: &'a Workloads<'a>, report: &mut Report) {
-    let entries: Vec<Entry<'_>> = objects.iter().filter_map(|object| read(object, workloads, report)).collect();
+pub(super) fn check<'a>(
+    objects: &'a [Object<'a>],
+    workloads: &'a Workloads<'a>,
+    settings: &Settings,
+    report: &mut Report,
+) {
+    let entries: Vec<Entry<'_>> =
+        objects.iter().filter_map(|object| read(object, workloads, settings, report)).collect();
     // For each workload or loose pod, the budgets over it.
     let mut over = BTreeMap::<Result<usize, &str>, Vec<usize>>::new();
     for (index, Entry { coverage, .. }) in entries.iter().enumerate() {

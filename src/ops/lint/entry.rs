@@ -2,15 +2,17 @@
 
 use super::Report;
 use super::workloads::{Coverage, Workload, Workloads};
-use crate::model::{IntOrPercent, Object, Sort};
+use crate::model::{IntOrPercent, Object, Settings, Sort};
 use crate::rules::budget::pdb::Pdb;
-use crate::rules::budget::{self, Budget, Grouping, Limit, Scope, is_pdb};
+use crate::rules::budget::{self, Budget, Grouping, Limit, Scope, is_pdb, pdb_deletion};
 
 /// A valid budget of either kind, and what it covers.
 pub(super) struct Entry<'a> {
     pub object: &'a Object<'a>,
     /// `None` for a PodDisruptionBudget.
     pub unavailable_budget: Option<Budget<'a>>,
+    /// Whether it is a PodDisruptionBudget that also guards deletions.
+    pub is_guarding_pdb: bool,
     pub limit: Limit,
     pub scope: Scope,
     pub coverage: Coverage,
@@ -25,6 +27,7 @@ impl<'a> Entry<'a> {
         let part = |covered: &[&'a Workload<'a>], coverage| Self {
             object: self.object,
             unavailable_budget: self.unavailable_budget.clone(),
+            is_guarding_pdb: self.is_guarding_pdb,
             limit: self.limit.clone(),
             scope: self.scope.clone(),
             covered: covered.to_vec(),
@@ -99,7 +102,16 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub(super) fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'a>, report: &mut Report) -> Option<Entry<'a>> {
+pub(super) fn read<'a>(
+    object: &'a Object<'a>,
+    workloads: &'a Workloads<'a>,
+    settings: &Settings,
+    report: &mut Report,
+) -> Option<Entry<'a>> {
+    let is_guarding_pdb = pdb_deletion::guards_deletions(object, settings);
+    if is_guarding_pdb {
+        pdb_deletion::errors(object).iter().for_each(|error| report.invalid(object, error));
+    }
     let (unavailable_budget, limit) = if is_pdb(object) {
         let budget = Pdb::read(object).inspect_err(|error| report.invalid(object, error)).ok()?;
         // With neither field, Kubernetes allows no eviction.
@@ -115,5 +127,5 @@ pub(super) fn read<'a>(object: &'a Object<'a>, workloads: &'a Workloads<'a>, rep
     let scope = Scope::read(object).ok()?;
     let coverage = workloads.coverage(object.namespace(), &scope);
     let covered = coverage.workloads.iter().filter_map(|index| workloads.all.get(*index)).collect();
-    Some(Entry { object, unavailable_budget, limit, scope, coverage, covered, group: None, workloads })
+    Some(Entry { object, unavailable_budget, is_guarding_pdb, limit, scope, coverage, covered, group: None, workloads })
 }

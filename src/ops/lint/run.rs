@@ -59,7 +59,7 @@ pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report
     let mut report = Report::default();
     for namespace in namespaces {
         let workloads = Workloads::of(cluster, namespace, &mut report);
-        budgets::check(cluster.budgets(Some(namespace))?, &workloads, &mut report);
+        budgets::check(cluster.budgets(Some(namespace))?, &workloads, settings, &mut report);
         spreads::check(cluster.spreads(Some(namespace))?, &workloads, settings, &mut report);
     }
     owners.iter().for_each(|owner| labels::check(owner, &mut report));
@@ -98,6 +98,19 @@ mod tests {
         assert_eq!(with(&[pdb(0)]), [(Code::BudgetAllowsEverything, Severity::Warning)]);
         assert_eq!(with(&[pdb(1)]), []);
         assert_eq!(with(&[pdb(2)]), [(Code::BudgetNeverAllows, Severity::Error)]);
+    }
+
+    #[test]
+    fn a_budget_that_guards_deletions_must_leave_room_for_updates() {
+        let with = |protect: &str| {
+            let mut budget = pdb(2);
+            budget["metadata"]["annotations"] = json!({"podballast.dev/protect": protect});
+            let found = findings(json!({"owners": [workload("StatefulSet", "web", 2)], "budgets": [budget]}));
+            Vec::from_iter(found.into_iter().map(|(code, _)| code))
+        };
+        assert_eq!(with("EVICT"), [Code::BudgetNeverAllows]);
+        assert_eq!(with("DELETE"), [Code::BudgetNeverAllows, Code::BudgetBlocksUpdate]);
+        assert_eq!(with("yes"), [Code::InvalidObject, Code::BudgetNeverAllows, Code::BudgetBlocksUpdate]);
     }
 
     #[test]

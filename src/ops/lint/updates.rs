@@ -1,4 +1,4 @@
-//! Whether a PodUnavailableBudget leaves room for its workloads' own updates, which delete and update pods too.
+//! Whether a budget leaves room for its workloads' own updates, which delete and update pods too.
 
 use super::entry::Entry;
 use super::finding::Issue;
@@ -57,14 +57,14 @@ fn pace(workload: &Workload<'_>) -> Option<(i64, i64)> {
 }
 
 pub(super) fn check(entry: &Entry<'_>, report: &mut Report) {
-    let (Some(budget), Some(total)) = (&entry.unavailable_budget, entry.total().filter(|total| *total > 0)) else {
-        return;
-    };
+    let Some(total) = entry.total().filter(|total| *total > 0) else { return };
+    let protects = |operation| entry.unavailable_budget.as_ref().is_some_and(|budget| budget.protects(operation));
     let slots = total - entry.limit.desired(total);
     for workload in &entry.covered {
         let updates_in_place =
             matches!(workload.owner.workload_kind(), WorkloadKind::CloneSet | WorkloadKind::AdvancedStatefulSet);
-        let is_judged = budget.protects(Operation::Delete) || (updates_in_place && budget.protects(Operation::Update));
+        let is_judged =
+            entry.is_guarding_pdb || protects(Operation::Delete) || (updates_in_place && protects(Operation::Update));
         let Some((down, surge)) = pace(workload).filter(|_| is_judged) else { continue };
         let (name, limit) = (workload.owner.reference(), &entry.limit);
         let field = &format!("spec.{}", limit.field().0);

@@ -176,6 +176,8 @@ impl Overview {
                     let numbers = [s.expected_pods, s.current_healthy, s.desired_healthy, s.disruptions_allowed];
                     overview.budgets.push(gauge(None, numbers, s.disrupted_pods.len()));
                 }
+                // Only admission makes these.
+                Status::WholePdb(_) => {}
                 Status::Spread(status) => {
                     let object =
                         cluster.spreads.as_ref().and_then(|all| all.named(&report.namespace, &report.name).first());

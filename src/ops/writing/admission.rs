@@ -3,8 +3,9 @@
 use super::view::{Basis, View};
 use super::{Error, Pending, Read, Reads, Snapshot, hidden_owner};
 use crate::context::{Cluster, Lookup};
-use crate::model::{Decision, Effect, Pod, Reason, Request, Rule, Settings, Status, Time, Verb};
+use crate::model::{Decision, Effect, Operation, Pod, Reason, Request, Rule, Settings, Status, Time, Verb};
 use crate::ops::admit::Admission;
+use crate::rules::budget::{Disruption, waived};
 use elsa::FrozenVec;
 
 /// How far a request gets on its own.
@@ -98,6 +99,19 @@ fn is_about_a_pod(request: &Request<'_>) -> bool {
     request.kind().is_ok_and(|kind| kind.group.is_empty() && kind.kind == "Pod")
 }
 
+/// Whether the request deletes a pod in a way that a PodDisruptionBudget could refuse.
+pub(super) fn is_judged_deletion(request: &Request<'_>, settings: &Settings) -> bool {
+    let is_waived = |pod: Pod<'_>| {
+        let disruption = Disruption { pod: &pod, operation: Operation::Delete, user: &request.user_info.username };
+        matches!(waived(&disruption), Ok(Some(_)))
+    };
+    request.verb() == Ok(Verb::Delete)
+        && is_about_a_pod(request)
+        && settings.judges_deletions()
+        && !request.is_exempt(&settings.exempt)
+        && request.old_object().is_ok_and(|pod| !is_waived(pod))
+}
+
 /// The pod that the request would disturb, as it is before that.
 pub(super) fn disrupted_pod<'a>(request: &Request<'a>, cluster: &Cluster<'a>) -> Lookup<Option<Pod<'a>>> {
     if is_eviction(request) {
@@ -132,6 +146,9 @@ pub(super) fn from_statuses(
     request: &Request<'_>,
     settings: &Settings,
 ) -> Result<Decision, Pending> {
+    if is_judged_deletion(request, settings) {
+        view.sources.require_recent_budgets()?;
+    }
     let decision = decide(view, request, settings)?;
     let Some(pod) = view.cluster.pod.as_ref().filter(|_| decision.allowed) else { return Ok(decision) };
     let (read, snapshot) = (Read::pod(pod.namespace(), pod.name()), view.sources.snapshot);

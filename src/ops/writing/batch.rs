@@ -150,7 +150,7 @@ impl<T> Batch<T> {
             }
         }
         (round.budget_writes, round.spread_writes) =
-            writes.into_values().partition(|write| matches!(write.status, Status::Budget(_)));
+            writes.into_values().partition(|write| !matches!(write.status, Status::Spread(_)));
         let lists = reads.iter().filter(|read| read.lists_pods()).count();
         if lists > MOST_SELECTORS || reads.contains(&Read::all_pods(&snapshot.namespace)) {
             reads.retain(|read| !read.lists_pods());

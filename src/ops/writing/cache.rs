@@ -4,7 +4,8 @@ use super::reads::{MAX_AGE, is_recent, is_rule};
 use super::snapshot::{KindSnapshot, Objects};
 use super::{Entry, Read, Recounts, Snapshot};
 use crate::context::{Need, RESOURCES, Resource, Slot};
-use crate::model::{SECOND, Time};
+use crate::model::{Rule, SECOND, Settings, Time};
+use crate::rules::budget::pdb_deletion::guards_deletions;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -193,6 +194,15 @@ impl Cache {
     pub fn guarded_namespaces(&self) -> BTreeSet<String> {
         let rules = self.kinds.iter().filter(|kind| is_rule(kind.resource));
         rules.flat_map(|kind| kind.namespaces.keys().cloned()).collect()
+    }
+
+    /// The namespaces that hold a PodDisruptionBudget which guards deletions.
+    pub fn namespaces_with_guarding_pdbs(&self, settings: &Settings) -> BTreeSet<String> {
+        let budgets = self.kinds.iter().filter(|kind| kind.resource.slot == Slot::Budgets && !is_rule(kind.resource));
+        let guards = |entry: &Entry| entry.object().is_some_and(|object| guards_deletions(object, settings));
+        let budgets = budgets.filter(|_| settings.applies(Rule::Budget));
+        let namespaces = budgets.flat_map(|kind| &kind.namespaces).filter(|(_, objects)| objects.values().any(guards));
+        namespaces.map(|(namespace, _)| namespace.clone()).collect()
     }
 
     pub fn snapshot(&self, namespace: &str, now: Time) -> Snapshot {

@@ -1,6 +1,6 @@
 //! The part of a round that counts pods, for the requests that no stored status can decide.
 
-use super::admission::{decide, from_pods};
+use super::admission::{decide, from_pods, is_judged_deletion};
 use super::pods_to_read::{ReadPlanner, recount};
 use super::view::View;
 use super::{Error, Pending, Read, Recounts};
@@ -76,7 +76,10 @@ impl<'a> Counting<'a> {
             return Err(Pending::Failed(error.clone()));
         }
         let missing: Vec<Read> = plan.reads.iter().filter(|read| answer(read).is_none()).cloned().collect();
-        let Some(listed_at) = self.listed_at.filter(|_| !missing.iter().any(Read::lists_pods)) else {
+        // The pods may have been listed for other requests, before the PodDisruptionBudgets were.
+        let lacks_budgets =
+            self.view.sources.snapshot.budgets_to_list().next().is_some() && is_judged_deletion(request, settings);
+        let Some(listed_at) = self.listed_at.filter(|_| !lacks_budgets && !missing.iter().any(Read::lists_pods)) else {
             let refusal = self.refusal_from_cache(request, settings, &plan.budgets);
             self.will_list |= refusal.is_none();
             return Ok(refusal.map_or(Outcome::Reads(plan.reads), Outcome::Decided));

@@ -1,12 +1,12 @@
 //! What must be read afresh before a request is decided from its pods, and the counts that those reads give.
 
-use super::admission::disrupted_pod;
+use super::admission::{disrupted_pod, is_judged_deletion};
 use super::recount::Recount;
 use super::view::View;
 use super::{Pending, Read, Recounts};
 use crate::context::{Cluster, Lookup, LookupError, MOST_GETS, NamespacePods, Need, Resource, Slot};
 use crate::model::{LabelSelector, Pod, Reference, Request, Rule, Settings, Time, WorkloadKind};
-use crate::rules::budget::{Budget, BudgetCount};
+use crate::rules::budget::{Budget, BudgetCount, is_pdb, pdb_deletion};
 use crate::rules::spread::{Placement, SpreadScope};
 use std::collections::BTreeMap;
 
@@ -14,14 +14,21 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub(super) struct ReadPlan {
     pub reads: Vec<Read>,
-    /// The names of the budgets that cover its pod.
+    /// The names of the PodUnavailableBudgets that cover its pod.
     pub budgets: Vec<String>,
+}
+
+/// A budget of either kind. One of each may have the same name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct BudgetName {
+    is_pdb: bool,
+    name: String,
 }
 
 /// Plans the reads of a batch. It counts each budget once, however many requests it covers.
 #[derive(Default)]
 pub(super) struct ReadPlanner {
-    owners_by_budget: BTreeMap<String, Vec<Read>>,
+    owners_by_budget: BTreeMap<BudgetName, Vec<Read>>,
 }
 
 impl ReadPlanner {
@@ -55,6 +62,7 @@ impl ReadPlanner {
             }
             reads.extend(self.owners_by_budget.get(name).into_iter().flatten().cloned());
         }
+        let budgets = budgets.into_iter().filter(|budget| !budget.is_pdb).map(|budget| budget.name).collect();
         Ok(ReadPlan { reads, budgets })
     }
 }
@@ -64,9 +72,12 @@ fn budgets_and_selectors(
     request: &Request<'_>,
     cluster: &Cluster<'_>,
     settings: &Settings,
-) -> Lookup<(Vec<String>, Option<Vec<LabelSelector>>)> {
+) -> Lookup<(Vec<BudgetName>, Option<Vec<LabelSelector>>)> {
     let Some(pod) = disrupted_pod(request, cluster)? else { return Ok((Vec::new(), None)) };
-    let covering = if settings.applies(Rule::Budget) { Budget::covering(&pod, cluster)? } else { Vec::new() };
+    let mut covering = if settings.applies(Rule::Budget) { Budget::covering(&pod, cluster)? } else { Vec::new() };
+    if is_judged_deletion(request, settings) {
+        covering.extend(pdb_deletion::covering(&pod, cluster, settings)?);
+    }
     let mut selectors = Vec::new();
     for (budget, _) in &covering {
         let of_target = |target| selector_of(target, &pod, cluster);
@@ -80,7 +91,8 @@ fn budgets_and_selectors(
         }
     }
     let selectors = selectors.into_iter().collect::<Option<Vec<_>>>().filter(|selectors| !selectors.is_empty());
-    Ok((covering.iter().map(|(budget, _)| budget.object.name().into()).collect(), selectors))
+    let name = |budget: &Budget<'_>| BudgetName { is_pdb: is_pdb(budget.object), name: budget.object.name().into() };
+    Ok((covering.iter().map(|(budget, _)| name(budget)).collect(), selectors))
 }
 
 /// A custom kind's selector need not match all the pods below it.
@@ -98,10 +110,16 @@ fn budget_named<'a>(name: &str, namespace: &str, cluster: &'a Cluster<'a>) -> Lo
 }
 
 /// The cached workloads whose scales make up a budget's total. Their watches can be silent too.
-fn owners_counted(name: &str, namespace: &str, cluster: &Cluster<'_>) -> Lookup<Vec<Read>> {
-    let Some(budget) = budget_named(name, namespace, cluster)? else { return Ok(Vec::new()) };
+fn owners_counted(budget: &BudgetName, namespace: &str, cluster: &Cluster<'_>) -> Lookup<Vec<Read>> {
+    let mut budgets = cluster.budgets(Some(namespace))?.iter();
+    let found = budgets.find(|one| one.name() == budget.name && is_pdb(one) == budget.is_pdb);
+    let Some(object) = found else { return Ok(Vec::new()) };
     let pods = NamespacePods::of(cluster, namespace)?;
-    let BudgetCount { states, .. } = BudgetCount::count(&budget, &pods)?;
+    let states = if budget.is_pdb {
+        vec![pdb_deletion::count(pdb_deletion::as_budget(object)?, &pods)?]
+    } else {
+        BudgetCount::count(&Budget::read(object)?, &pods)?.states
+    };
     let workloads = states.iter().filter_map(|state| state.pod_counts.as_deref()).flat_map(|counts| &counts.workloads);
     let mut owners: Vec<Reference> = workloads.map(|(owner, _)| owner.reference()).collect();
     owners.retain(|owner| Resource::of(&owner.api_version, &owner.kind).is_some());

@@ -25,7 +25,7 @@ pub enum Read {
     Need(Need),
     /// The pods of a namespace that a label selector matches. An empty selector matches all.
     Pods { namespace: String, selector: String },
-    /// A namespace's PodUnavailableBudgets or WorkloadSpreads, which go into the cache.
+    /// A namespace's budgets or spreads of one kind, which go into the cache.
     Refresh { resource: &'static Resource, namespace: String },
 }
 
@@ -40,7 +40,7 @@ impl Read {
 
     /// The reads that show whether a namespace holds a budget or a spread.
     pub fn all_rules(namespace: &str) -> Vec<Self> {
-        let rules = RESOURCES.iter().filter(|resource| is_rule(resource));
+        let rules = RESOURCES.iter().filter(|resource| matches!(resource.slot, Slot::Budgets | Slot::Spreads));
         rules.map(|resource| Self::Refresh { resource, namespace: namespace.into() }).collect()
     }
 

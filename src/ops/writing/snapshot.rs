@@ -37,6 +37,11 @@ impl Snapshot {
         self.kind(rule_resource(slot)?)
     }
 
+    /// The kinds of budgets that have not been listed within the last few seconds.
+    pub(super) fn budgets_to_list(&self) -> impl Iterator<Item = &'static Resource> {
+        Resource::listed_for(Slot::Budgets).filter(|resource| !self.kind(resource).is_some_and(|kind| kind.is_recent))
+    }
+
     pub(super) fn get(&self, api_version: &str, kind: &str, name: &str) -> Option<&Entry> {
         self.kind(Resource::of(api_version, kind)?)?.get(name)
     }

@@ -83,6 +83,17 @@ impl<'a> Sources<'a> {
         })
     }
 
+    /// Asks for a list of each kind of budget, unless there is a recent one.
+    pub fn require_recent_budgets(&self) -> Result<(), Pending> {
+        let refresh = |resource| Read::Refresh { resource, namespace: self.snapshot.namespace.clone() };
+        let reads: Vec<Read> = self.snapshot.budgets_to_list().map(refresh).collect();
+        match reads.iter().find_map(|read| self.reads.get(read)?.entries.as_ref().err()) {
+            Some(error) => Err(Pending::Failed(error.clone())),
+            None if reads.is_empty() => Ok(()),
+            None => Err(Pending::Reads(reads)),
+        }
+    }
+
     /// Supplies what is at hand. It asks for reads only if that is nothing, since the rest often turns out not to matter.
     fn meet(&mut self, cluster: &mut Cluster<'a>, needs: &[Need]) -> Result<(), Vec<Read>> {
         let (mut reads, mut has_met_any) = (Vec::new(), false);
@@ -188,7 +199,7 @@ impl<'a> Sources<'a> {
     }
 
     /// A silent watch would hide a new or tightened budget, so admission takes budgets only from a recent list.
-    /// PodDisruptionBudgets only keep a slot from being wasted, so they are left out while their watch is broken.
+    /// PodDisruptionBudgets are left out while their watch is broken. A deletion, which they may guard, has listed them.
     fn rules(&self, slot: Slot) -> Result<Vec<&'a Entry>, Pending> {
         let must_be_recent = slot == Slot::Budgets && self.basis != Basis::Pods;
         if self.snapshot.rules(slot).is_some_and(|kind| kind.is_recent || !must_be_recent) {

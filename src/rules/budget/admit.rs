@@ -1,8 +1,8 @@
 //! One disruption before all the budgets that cover its pod: all must allow, and all are charged or none.
 
 use super::{
-    Budget, BudgetCount, BudgetState, Disruption, Options, Refusal, Scope, Unavailable, UnreadyPods, Verdict,
-    judge_all, pdb, turns, unavailability,
+    Budget, BudgetCount, BudgetState, Disruption, Options, Refusal, Scope, Unavailable, UnreadyPods, Verdict, is_pdb,
+    judge_all, pdb, pdb_deletion, turns, unavailability,
 };
 use crate::Error;
 use crate::context::{Cluster, End, Lookup, LookupError, NamespacePods, Need, OwnerChain, Slot, all, both};
@@ -83,10 +83,16 @@ fn judge(
         _ => not_counted(Unavailable::NotRunning),
     };
     let has_a_say = |budget: &Object<'_>| {
-        !disruption.removes_unready_pod() || Options::read(budget).0.unready_pods != UnreadyPods::Allow
+        !settings.applies_pdbs_alone
+            && (!disruption.removes_unready_pod() || Options::read(budget).0.unready_pods != UnreadyPods::Allow)
     };
+    let mut covering = Budget::covering_among(disruption.pod, cluster, &has_a_say)?;
+    if disruption.operation == Operation::Delete {
+        let pdbs = pdb_deletion::covering(disruption.pod, cluster, settings)?;
+        covering.extend(pdbs.into_iter().filter(|(budget, _)| budget.overlooks(disruption).is_none()));
+    }
     let mut binding = Vec::new();
-    for (budget, why) in Budget::covering_among(disruption.pod, cluster, &has_a_say)? {
+    for (budget, why) in covering {
         let title = budget.object.title();
         steps.push(Step::new("match", why).about(&title));
         match budget.overlooks(disruption) {
@@ -155,6 +161,9 @@ fn states<'p, 'a: 'p>(
     settings: &Settings,
 ) -> Lookup<Vec<BudgetState<'p>>> {
     let lacking = match namespace_pods {
+        _ if is_pdb(budget.object) => {
+            return Ok(vec![pdb_deletion::count(budget, namespace_pods.as_ref().map_err(Clone::clone)?)?]);
+        }
         Ok(namespace_pods) => return BudgetCount::states_over(disruption.pod, &budget, namespace_pods),
         Err(lacking) => lacking.clone(),
     };
@@ -207,6 +216,9 @@ fn reservation(
         judged.iter().filter(|(_, verdict)| verdict.charges()).map(|(state, _)| state.status.unavailable_allowed).min();
     if fewest_slots.is_none() && judged.iter().all(|(_, verdict)| *verdict != Verdict::AlreadyReserved) {
         return Ok(None);
+    }
+    if is_pdb(state.budget.object) {
+        return Ok(Some(pdb_deletion::reservation(state, disruption.pod, fewest_slots.is_some(), cluster.now()?)?));
     }
     let (mut status, pod, now) = (state.stored_status().clone(), disruption.pod.name(), cluster.now()?);
     if let Some(slots) = fewest_slots {

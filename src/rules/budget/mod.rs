@@ -9,6 +9,9 @@ mod disruption;
 mod groups;
 pub mod options;
 pub mod pdb;
+pub mod pdb_deletion;
+#[cfg(test)]
+mod pdb_deletion_tests;
 mod pod_counts;
 mod remedy;
 mod scope;

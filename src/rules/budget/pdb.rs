@@ -11,7 +11,8 @@ use crate::{Error, quoted};
 use serde::Deserialize;
 use std::rc::Rc;
 
-const DISRUPTED_LIFE: i64 = 120 * SECOND;
+/// How long Kubernetes keeps a pod in `disruptedPods`.
+pub(super) const DISRUPTED_LIFE: i64 = 120 * SECOND;
 
 #[derive(Debug, Clone)]
 pub struct Pdb<'a> {
@@ -19,7 +20,8 @@ pub struct Pdb<'a> {
     /// None matches no pod; an empty one matches all.
     pub selector: Option<LabelSelector>,
     pub limit: Option<Limit>,
-    pub always_evicts_unhealthy: bool,
+    /// `None` if the spec names no policy.
+    pub always_evicts_unhealthy: Option<bool>,
 }
 
 impl<'a> Pdb<'a> {
@@ -36,8 +38,9 @@ impl<'a> Pdb<'a> {
             let spec: Spec = object.spec.read("spec")?;
             spec.selector.iter().try_for_each(|selector| selector.check("spec.selector"))?;
             let always_evicts_unhealthy = match spec.unhealthy_pod_eviction_policy.as_deref() {
-                None | Some("IfHealthyBudget") => false,
-                Some("AlwaysAllow") => true,
+                None => None,
+                Some("IfHealthyBudget") => Some(false),
+                Some("AlwaysAllow") => Some(true),
                 Some(other) => {
                     let message = format!("{} is not IfHealthyBudget or AlwaysAllow", quoted(other));
                     return Err(Error::at("spec.unhealthyPodEvictionPolicy", message));
@@ -73,7 +76,7 @@ impl<'a> Pdb<'a> {
         Ok(conditions.iter().any(|condition| condition.kind == "DisruptionAllowed" && condition.reason == "SyncFailed"))
     }
 
-    fn stored_status(&self) -> Result<Option<PdbStatus>, Error> {
+    pub(super) fn stored_status(&self) -> Result<Option<PdbStatus>, Error> {
         self.object.status.read("status").map_err(|error| self.object.locate(error))
     }
 }
@@ -169,7 +172,7 @@ impl<'p> PdbState<'p> {
     pub fn judge(&self, pod: &Pod<'_>) -> Eviction {
         let PdbStatus { current_healthy, desired_healthy, disruptions_allowed, .. } = self.status;
         let is_met = current_healthy >= desired_healthy && desired_healthy > 0;
-        if !is_checked(pod) || (!pod.is_ready() && (self.budget.always_evicts_unhealthy || is_met)) {
+        if !is_checked(pod) || (!pod.is_ready() && (self.budget.always_evicts_unhealthy == Some(true) || is_met)) {
             Eviction::Free
         } else if disruptions_allowed > 0 {
             Eviction::Charged

@@ -73,7 +73,7 @@ impl std::fmt::Display for Limit {
     }
 }
 
-/// A valid PodUnavailableBudget.
+/// A valid PodUnavailableBudget, or a PodDisruptionBudget as it guards deletions.
 #[derive(Debug, Clone)]
 pub struct Budget<'a> {
     pub object: &'a Object<'a>,

@@ -1,6 +1,6 @@
 //! A state's numbers and verdicts, in words.
 
-use super::{BudgetState, Disruption, UnreadyPods, Verdict};
+use super::{BudgetState, Disruption, UnreadyPods, Verdict, is_pdb};
 use crate::model::{BudgetStatus, MAX_RESERVATIONS, Reason, Step, counted, some_of};
 
 impl BudgetState<'_> {
@@ -34,7 +34,8 @@ impl BudgetState<'_> {
                 (Reason::NothingRequired, format!("requires no available pod ({})", self.budget.limit))
             }
         };
-        (reason, format!("{} {why}", self.title()))
+        let is_by_pdb = reason == Reason::BudgetExhausted && is_pdb(self.budget.object);
+        (if is_by_pdb { Reason::DisruptionBudgetExhausted } else { reason }, format!("{} {why}", self.title()))
     }
 
     /// The pods that hold slots, and why.

@@ -66,10 +66,17 @@ impl Enforcement {
             left_to_kruise.extend(yields.then(|| (name, kruise::advice(feature))));
             if enforces { &mut enforced } else { &mut audited }.extend(applies.then_some(rule));
         }
+        // Kruise applies no PodDisruptionBudget, so those are never left to it.
+        let applies_pdbs_alone = !self.is_audit
+            && audited.contains(&Rule::Budget)
+            && !store.cache.read().namespaces_with_guarding_pdbs(&self.settings).is_empty();
         let rules =
             |settings: &Option<Arc<Settings>>| settings.as_ref().and_then(|s| s.rules.clone()).unwrap_or_default();
         let mut features = self.features.write();
-        if rules(&features.enforced) == enforced && rules(&features.audited) == audited {
+        if rules(&features.enforced) == enforced
+            && rules(&features.audited) == audited
+            && features.enforced.as_ref().is_some_and(|settings| settings.applies_pdbs_alone) == applies_pdbs_alone
+        {
             return false;
         }
         tracing::info!(?enforced, ?audited, "features");
@@ -79,10 +86,11 @@ impl Enforcement {
                 "Kruise handles this feature, so it is only audited; to hand it over, set {gates} on Kruise"
             );
         }
-        let with = |rules: Vec<Rule>| {
-            (!rules.is_empty()).then(|| Settings { rules: Some(rules), ..self.settings.clone() }.into())
+        let with = |rules: Vec<Rule>, applies_pdbs_alone: bool| {
+            (!rules.is_empty() || applies_pdbs_alone)
+                .then(|| Settings { rules: Some(rules), applies_pdbs_alone, ..self.settings.clone() }.into())
         };
-        *features = Features { enforced: with(enforced), audited: with(audited) };
+        *features = Features { enforced: with(enforced, applies_pdbs_alone), audited: with(audited, false) };
         true
     }
 }

@@ -8,7 +8,7 @@ use crate::clock::now;
 use crate::serve::cache::Store;
 use crate::serve::options::Serve;
 use anyhow::Result;
-use podballast_core::model::Time;
+use podballast_core::model::{Settings, Time};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Notify;
@@ -30,7 +30,7 @@ pub struct Maintenance {
 
 impl Maintenance {
     /// Files that cannot be served are refused at the start. Later, the last good ones stay.
-    pub fn new(store: Arc<Store>, options: &Serve, namespace: &str) -> Result<Self> {
+    pub fn new(store: Arc<Store>, options: &Serve, namespace: &str, settings: Settings) -> Result<Self> {
         let (latest, certificate) = (tls::from_files(options)?, Arc::new(ServedCertificate::default()));
         latest.iter().try_for_each(|pair| certificate.set(pair))?;
         Ok(Self {
@@ -38,7 +38,7 @@ impl Maintenance {
             namespace: namespace.into(),
             certificate,
             secrets: PathSecrets::new(store.clone()).into(),
-            registration: Registration::new(store.clone(), namespace.into(), options.secret_path),
+            registration: Registration::new(store.clone(), namespace.into(), options.secret_path, settings),
             served: latest.clone(),
             latest,
             lacks_definitions: options.install_crds,

@@ -14,7 +14,7 @@ use kube::api::Patch;
 use podballast_core::context::Resource;
 use podballast_core::json;
 use podballast_core::model::patch::entry;
-use podballast_core::model::{LabelSelector, Requirement};
+use podballast_core::model::{LabelSelector, Requirement, Settings};
 use podballast_core::ops::writing::Read;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,6 +24,8 @@ use tokio::time::Instant;
 
 /// From a webhook's name to its rules.
 const POD_RULES: &str = "podballast.dev/pod-rules";
+/// The same, for the namespaces in which only a PodDisruptionBudget needs us, and only for deletions.
+const DELETION_RULES: &str = "podballast.dev/deletion-rules";
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 /// How long the rules still reach a namespace whose last budget or spread has gone.
 const GRACE: Duration = Duration::from_secs(10);
@@ -32,56 +34,91 @@ pub struct Registration {
     store: Arc<Store>,
     own_namespace: String,
     has_secret_path: bool,
-    /// Since when each namespace that the rules reach has held no budget or spread.
+    settings: Settings,
+    /// The namespaces that hold a PodUnavailableBudget or a spread.
+    guarded: Reach,
+    /// The namespaces that hold a PodDisruptionBudget which guards deletions.
+    with_pdbs: Reach,
+}
+
+/// The namespaces that a webhook is to reach.
+#[derive(Default)]
+struct Reach {
+    wanted: BTreeSet<String>,
+    /// Since when each namespace that it still reaches has not been wanted.
     idle: BTreeMap<String, Instant>,
     /// Those that a list has just shown to hold none.
     empty: BTreeSet<String>,
 }
 
-impl Registration {
-    pub fn new(store: Arc<Store>, own_namespace: String, has_secret_path: bool) -> Self {
-        Self { store, own_namespace, has_secret_path, idle: BTreeMap::new(), empty: BTreeSet::new() }
-    }
-
-    /// Any replica may do this, since each write is conditional and all want the same.
-    pub async fn update(&mut self, certificate: Option<&str>) -> Result<()> {
-        self.confirm_empty().await;
-        let guarded = self.store.cache.read().guarded_namespaces();
-        self.idle.retain(|namespace, _| !guarded.contains(namespace) && !self.empty.contains(namespace));
-        let validating = self.update_one(&VALIDATING, "validate", &guarded, certificate).await;
-        self.update_one(&MUTATING, "mutate", &guarded, certificate).await.and(validating)
-    }
-
+impl Reach {
     /// A namespace is let go only on the API server's own word, since our watch may have missed its budget.
-    async fn confirm_empty(&mut self) {
+    async fn confirm_empty(&mut self, store: &Store) {
         self.empty.clear();
         for (namespace, since) in self.idle.iter_mut().filter(|(_, since)| since.elapsed() >= GRACE) {
             *since = Instant::now();
-            if self.store.read_all(Read::all_rules(namespace)).await.iter().all(|(.., entries)| entries.is_ok()) {
+            if store.read_all(Read::all_rules(namespace)).await.iter().all(|(.., entries)| entries.is_ok()) {
                 self.empty.insert(namespace.clone());
             }
         }
     }
 
-    async fn update_one(
-        &mut self,
-        resource: &Resource,
-        route: &str,
-        guarded: &BTreeSet<String>,
-        certificate: Option<&str>,
-    ) -> Result<()> {
+    fn want(&mut self, wanted: BTreeSet<String>) {
+        self.idle.retain(|namespace, _| !wanted.contains(namespace) && !self.empty.contains(namespace));
+        self.wanted = wanted;
+    }
+
+    /// The wanted namespaces, and those of the `current` selector that have not been shown to be empty.
+    fn namespaces(&mut self, current: &LabelSelector) -> BTreeSet<String> {
+        let reached =
+            current.match_expressions.iter().filter(|rule| rule.key == NAMESPACE_NAME && rule.operator == "In");
+        let is_idle = |namespace: &&String| !self.wanted.contains(*namespace) && !self.empty.contains(*namespace);
+        let lingering: Vec<&String> = reached.flat_map(|rule| &rule.values).filter(is_idle).collect();
+        for namespace in &lingering {
+            self.idle.entry((*namespace).clone()).or_insert_with(Instant::now);
+        }
+        self.wanted.iter().chain(lingering).cloned().collect()
+    }
+}
+
+impl Registration {
+    pub fn new(store: Arc<Store>, own_namespace: String, has_secret_path: bool, settings: Settings) -> Self {
+        Self { store, own_namespace, has_secret_path, settings, guarded: Reach::default(), with_pdbs: Reach::default() }
+    }
+
+    /// Any replica may do this, since each write is conditional and all want the same.
+    pub async fn update(&mut self, certificate: Option<&str>) -> Result<()> {
+        self.guarded.confirm_empty(&self.store).await;
+        self.with_pdbs.confirm_empty(&self.store).await;
+        self.guarded.want(self.store.cache.read().guarded_namespaces());
+        self.with_pdbs.want(self.store.cache.read().namespaces_with_guarding_pdbs(&self.settings));
+        let validating = self.update_one(&VALIDATING, "validate", certificate).await;
+        self.update_one(&MUTATING, "mutate", certificate).await.and(validating)
+    }
+
+    async fn update_one(&mut self, resource: &Resource, route: &str, certificate: Option<&str>) -> Result<()> {
         let Some(stored) = self.store.cache.read().get(resource, "", NAME).cloned() else { return Ok(()) };
-        let pod_rules = stored.metadata().annotations.get(POD_RULES).unwrap_or("{}");
-        let pod_rules: BTreeMap<String, Vec<Value>> = json::read(pod_rules)?;
+        let rules_in =
+            |key| json::read::<BTreeMap<String, Vec<Value>>>(stored.metadata().annotations.get(key).unwrap_or("{}"));
+        let (pod_rules, deletion_rules) = (rules_in(POD_RULES)?, rules_in(DELETION_RULES)?);
         let Configuration { webhooks } = json::read(stored.text())?;
         let is_due = self.has_secret_path && webhooks.iter().any(|webhook| webhook.client_config.needs_new_secret());
         let path = is_due.then(new_secret).transpose()?.map(|secret| format!("/{route}/{secret}"));
 
+        let for_pods = webhooks.iter().find(|webhook| pod_rules.contains_key(&webhook.name));
+        let guarded = for_pods.map(|webhook| self.guarded.namespaces(&webhook.namespace_selector)).unwrap_or_default();
+
         let mut changes = Vec::new();
         for webhook in webhooks {
             let mut change = Value::Null;
-            if let Some(rules) = pod_rules.get(&webhook.name) {
-                let selector = self.selector(guarded, &webhook.namespace_selector);
+            if let Some(rules) = pod_rules.get(&webhook.name).or(deletion_rules.get(&webhook.name)) {
+                let selector = if pod_rules.contains_key(&webhook.name) {
+                    self.selector(guarded.iter())
+                } else {
+                    // The two never reach the same namespace, so that no deletion is judged twice.
+                    let with_pdbs = self.with_pdbs.namespaces(&webhook.namespace_selector);
+                    self.selector(with_pdbs.difference(&guarded))
+                };
                 let rules = if selector.is_empty() { &[][..] } else { rules };
                 if selector != webhook.namespace_selector || rules != webhook.rules {
                     let selector = json!({"matchExpressions": selector.match_expressions, "matchLabels": null});
@@ -109,17 +146,9 @@ impl Registration {
     }
 
     /// Empty if no namespace is to be reached.
-    fn selector(&mut self, guarded: &BTreeSet<String>, current: &LabelSelector) -> LabelSelector {
-        let reached =
-            current.match_expressions.iter().filter(|rule| rule.key == NAMESPACE_NAME && rule.operator == "In");
-        let is_idle = |namespace: &&String| !guarded.contains(*namespace) && !self.empty.contains(*namespace);
-        let lingering: Vec<&String> = reached.flat_map(|rule| &rule.values).filter(is_idle).collect();
-        for namespace in &lingering {
-            self.idle.entry((*namespace).clone()).or_insert_with(Instant::now);
-        }
+    fn selector<'n>(&self, namespaces: impl Iterator<Item = &'n String>) -> LabelSelector {
         let is_reachable = |namespace: &&String| **namespace != self.own_namespace && *namespace != "kube-system";
-        let names: BTreeSet<&String> = guarded.iter().chain(lingering).filter(is_reachable).collect();
-        let values: Vec<String> = names.into_iter().cloned().collect();
+        let values: Vec<String> = namespaces.filter(is_reachable).cloned().collect();
         let rule =
             (!values.is_empty()).then(|| Requirement { key: NAMESPACE_NAME.into(), operator: "In".into(), values });
         LabelSelector { match_expressions: rule.into_iter().collect(), ..LabelSelector::default() }

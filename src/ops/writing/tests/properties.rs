@@ -2,7 +2,7 @@
 
 use super::api_server::name_of;
 use super::simulation::Simulation;
-use crate::model::Reason;
+use crate::model::{Reason, Time};
 use crate::rules::spread::Placement;
 use crate::testing::{budget, deletion, eviction, object, pod, pods_of, reference, spread, with_ready, workload};
 use proptest::prelude::*;
@@ -99,6 +99,76 @@ fn no_interleaving_exceeds_a_budget() {
         });
         simulation.run(120, |simulation| {
             let (down, limit) = (pods_where(simulation, |pod| !is_ready(pod)).len(), *limits.iter().min().unwrap());
+            assert!(down <= limit, "{down} pods are down");
+            if down == limit {
+                simulation.count("at the limit");
+            }
+        });
+        simulation
+    });
+}
+
+/// Kubernetes' controller for the PodDisruptionBudget `web`. It counts the pods as they were a while ago.
+fn sync_pdb(simulation: &mut Simulation, pods: &[Value], replicas: i64, limit: i64) {
+    let mut pdb = simulation.api.get("PodDisruptionBudget", "web").unwrap().clone();
+    let mut reserved = pdb["status"]["disruptedPods"].as_object().cloned().unwrap_or_default();
+    let is_young = |since: &Value| simulation.now < Time::parse(since.as_str().unwrap()).unwrap().0 + 120_000;
+    reserved.retain(|name, since| is_young(since) && pods.iter().any(|pod| name_of(pod) == name));
+    let healthy = pods.iter().filter(|pod| is_ready(pod) && !reserved.contains_key(name_of(pod))).count() as i64;
+    let status = json!({"disruptedPods": reserved, "disruptionsAllowed": (healthy - (replicas - limit)).max(0)});
+    if pdb["status"] != status {
+        pdb["status"] = status;
+        simulation.api.put(pdb);
+    }
+}
+
+/// The API server's part of an eviction. False if it refuses.
+fn spend_pdb(simulation: &mut Simulation, pod: &Value) -> bool {
+    let mut pdb = simulation.api.get("PodDisruptionBudget", "web").unwrap().clone();
+    let Some(slots) = pdb["status"]["disruptionsAllowed"].as_i64().filter(|slots| *slots > 0) else { return false };
+    pdb["status"]["disruptionsAllowed"] = (slots - 1).into();
+    pdb["status"]["disruptedPods"][name_of(pod)] = Time(simulation.now).floor().to_string().into();
+    simulation.api.put(pdb);
+    true
+}
+
+#[test]
+fn no_mix_of_deletions_and_evictions_exceeds_a_pod_disruption_budget() {
+    let situations = ["deletions", "evictions", "conflicts", "at the limit"];
+    for_all((4..=9_i64, 1..=3_i64), &situations, |(replicas, limit), random| {
+        let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "maxUnavailable": limit});
+        let mut pdb = object("policy/v1", "PodDisruptionBudget", "web", spec);
+        pdb["metadata"]["annotations"] = json!({"podballast.dev/protect": "DELETE"});
+        let mut simulation = Simulation::new(random, [web_under(replicas, &[]), vec![pdb]].concat());
+        let (seen, old) =
+            (Rc::new(RefCell::new(simulation.api.objects("Pod"))), Rc::new(RefCell::new(BTreeSet::new())));
+        let (watched, known) = (seen.clone(), old.clone());
+        simulation.every(0, 3000, move |simulation| {
+            *watched.borrow_mut() = simulation.api.objects("Pod");
+            known.borrow_mut().extend(watched.borrow().iter().map(|pod| name_of(pod).to_owned()));
+        });
+        simulation.every(0, 700, move |simulation| sync_pdb(simulation, &seen.borrow(), replicas, limit));
+        simulation.every(0, 900, move |simulation| {
+            let pods = pods_where(simulation, |pod| is_ready(pod) && old.borrow().contains(name_of(pod)));
+            let Some(pod) = simulation.pick(pods) else { return };
+            let replace = |simulation: &mut Simulation, pod: Value, what| {
+                if simulation.api.get("Pod", name_of(&pod)).is_some() {
+                    let mut successor = with_ready(pod.clone(), false);
+                    successor["metadata"]["name"] = format!("next-{}", simulation.serial()).into();
+                    simulation.api.delete(&pod);
+                    simulation.api.put(successor.clone());
+                    simulation.after(500, 6000, |simulation| drop(simulation.api.put(with_ready(successor, true))));
+                    simulation.count(what);
+                }
+            };
+            if simulation.chance(50) {
+                simulation.admit(deletion(&pod), move |simulation, _| replace(simulation, pod, "deletions"));
+            } else if spend_pdb(simulation, &pod) {
+                simulation.after(0, 1500, move |simulation| replace(simulation, pod, "evictions"));
+            }
+        });
+        simulation.run(150, |simulation| {
+            let down = pods_where(simulation, |pod| !is_ready(pod)).len() as i64;
             assert!(down <= limit, "{down} pods are down");
             if down == limit {
                 simulation.count("at the limit");
