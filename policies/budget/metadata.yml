@@ -50,7 +50,7 @@ annotations:
   io.artifacthub.resources: Pod, PodUnavailableBudget
   io.artifacthub.keywords: availability, openkruise, budget
   io.kubewarden.policy.title: podballast-budget
-  io.kubewarden.policy.description: Keeps deletions, evictions and updates within PodUnavailableBudgets, even under a parallel drain
+  io.kubewarden.policy.description: Keeps deletions, evictions and updates within PodUnavailableBudgets, and deletions within PodDisruptionBudgets
   io.kubewarden.policy.author: The podballast authors
   io.kubewarden.policy.license: Apache-2.0
   io.kubewarden.policy.category: Availability
