@@ -1,15 +1,18 @@
 //! One pass of the leader over a namespace: the writes that each budget and spread calls for, by the caches.
 
+use super::reads::MAX_AGE;
 use super::view::{Basis, View, invalid};
 use super::{Entry, Error, Pending, Read, Reads, Snapshot};
 use crate::context::{Cluster, LookupError, Need, Slot};
-use crate::model::{BudgetStatus, Effect, Object, Settings, Status, Target, Time};
+use crate::model::{BudgetStatus, Effect, Object, SECOND, Settings, Status, Target, Time};
 use crate::ops::reconcile::{Reconciliation, reconcile_apart};
 use crate::rules::spread::Placement;
 use elsa::FrozenVec;
 
 /// The most pods that one pass changes, so that statuses never wait long behind them.
 const PODS_PER_PASS: usize = 100;
+/// A reservation's time is rounded down to a second, and clocks differ.
+const OUTLASTS_RECOUNTS: i64 = MAX_AGE + 2 * SECOND;
 
 /// What one budget or spread calls for.
 pub struct Work {
@@ -69,12 +72,34 @@ fn confirm<'a>(view: &mut View<'a>) -> Vec<&'a Read> {
 }
 
 fn limit_and_find_doubtful_pods(result: &mut Reconciliation, object: &Object<'_>, cluster: &Cluster<'_>) -> Vec<Read> {
+    keep_young_reservations(result, object, cluster);
     if result.effects.len() > PODS_PER_PASS {
         result.effects.truncate(PODS_PER_PASS);
         result.recheck_at = Some(Time::default());
     }
     let names = result.effects.iter().flat_map(|effect| doubtful_pods(effect, object, cluster));
     names.map(|name| Read::pod(object.namespace(), &name)).collect()
+}
+
+/// A pod that the cache lacks may be gone, or may be newer than a stalled watch. Its reservation stays until every recount
+/// that was made before it is too old, since those replicas would otherwise spend its slot again.
+fn keep_young_reservations(result: &mut Reconciliation, object: &Object<'_>, cluster: &Cluster<'_>) {
+    let is_cached =
+        |name: &str| cluster.pods.as_ref().is_some_and(|pods| !pods.named(object.namespace(), name).is_empty());
+    result.effects.retain_mut(|effect| {
+        let Effect::SetStatus { status: Status::Budget(status), .. } = effect else { return true };
+        let stored: BudgetStatus = object.status.read("status").unwrap_or_default();
+        let mut has_kept = false;
+        for (pod, since) in &stored.disrupted_pods {
+            let until = since.plus(OUTLASTS_RECOUNTS);
+            if cluster.now.is_some_and(|now| now < until) && !is_cached(pod) {
+                status.disrupted_pods.insert(pod.clone(), *since);
+                result.recheck_at = Time::earliest(result.recheck_at, Some(until));
+                has_kept = true;
+            }
+        }
+        !has_kept || *status != stored
+    });
 }
 
 /// The pods whose cached copies are too little to go on. Adoption compares a pod's whole spec with the subsets. And a
