@@ -61,26 +61,50 @@ async function inKubewarden(cluster: Json, shape: string): Promise<Row[]> {
     writeFileSync(`${cluster.folder}/${name}.wasm`, listAlone(name, request, known, NAMESPACE));
     return [`${name}-list`, `${cluster.folder}/${name}.wasm`];
   });
-  const server = await policyServer(cluster, Object.fromEntries(floors));
-  await cluster.kubectl(['delete', 'mutatingwebhookconfigurations,validatingwebhookconfigurations', '--all']);
+  writeFileSync(`${cluster.folder}/empty.wasm`, listAlone('budget', samples.budget, known));
+  const server = await policyServer(cluster, { ...Object.fromEntries(floors), empty: `${cluster.folder}/empty.wasm` });
+  await server.register();
   const rows = [];
-  for (const [name, request] of Object.entries(await requests(cluster))) {
-    // The first request waits for the host's first list, which for 10,000 pods outlasts its timeout.
-    for (const id of [name, `${name}-list`]) {
-      const warmUp = reviewer(server.url(id), `${cluster.folder}/ca.crt`);
-      await until('the first list', async () => {
-        const { allowed, warnings } = await warmUp(request);
-        return allowed && !warnings;
-      });
-    }
+  const sent = await requests(cluster);
+  for (const [name, request] of Object.entries(sent)) {
+    const start = performance.now();
+    const { allowed, warnings } = await reviewer(server.url(name), `${cluster.folder}/ca.crt`)(request);
+    const first = `${Math.round(performance.now() - start)}${allowed && !warnings ? '' : ', not answered'}`;
+    const warmUp = reviewer(server.url(`${name}-list`), `${cluster.folder}/ca.crt`);
+    await until('the first list', async () => (await warmUp(request)).allowed);
     const [decision = NaN, list = NaN] = await latencies(
       cluster,
       request,
       server.url(name),
       server.url(`${name}-list`),
     );
-    rows.push([name, shape, list.toFixed(1), decision.toFixed(1), (decision / list).toFixed(2)]);
+    rows.push([name, shape, list.toFixed(1), decision.toFixed(1), (decision / list).toFixed(2), first]);
   }
+
+  const native: Json = k.disruptionBudget(
+    'web',
+    { ...k.byApp('web'), maxUnavailable: 1 },
+    k.options({ protect: 'DELETE' }),
+  );
+  await cluster.kubectl(['delete', '-n', NAMESPACE, budget.kind, 'web']);
+  await cluster.apply(manifest(NAMESPACE, native));
+  await sleep(3000);
+  const [decision = NaN, empty = NaN] = await latencies(
+    cluster,
+    sent.budget,
+    server.url('budget'),
+    server.url('empty'),
+  );
+  rows.push([
+    'budget, PodDisruptionBudget only',
+    shape,
+    empty.toFixed(1),
+    decision.toFixed(1),
+    (decision / empty).toFixed(2),
+    '',
+  ]);
+  await cluster.kubectl(['delete', '-n', NAMESPACE, native.kind, 'web']);
+  await cluster.apply(manifest(NAMESPACE, budget));
   await server.stop();
   return rows;
 }
@@ -172,30 +196,43 @@ async function onControlPlane(work: (cluster: Json) => Promise<unknown>): Promis
   }
 }
 
-export async function benchHosts(): Promise<void> {
-  const [kubewarden, webhook]: [Row[], Row[]] = [[], []];
+/** Grows one namespace through every shape, and calls `measure` at each. */
+async function atEachShape(measure: (cluster: Json, shape: string) => Promise<unknown>): Promise<void> {
   const [small = 0, usual = 0, large = 0] = SIZES;
+  await onControlPlane(async (cluster) => {
+    for (const [pods, workloads] of [
+      [small, 1],
+      [usual, 100],
+      [usual, 1],
+      [large, 1],
+    ] as const) {
+      await populate(cluster, pods, workloads);
+      await measure(cluster, workloads > 1 ? `${pods}, of ${workloads} workloads` : `${pods}`);
+    }
+  });
+}
+
+export async function benchKubewarden(): Promise<void> {
+  if (!process.env.POLICY_SERVER) return console.log('Skipped: POLICY_SERVER is not set.');
+  const rows: Row[] = [];
   try {
-    await onControlPlane(async (cluster) => {
-      for (const [pods, workloads] of [
-        [small, 1],
-        [usual, 100],
-        [usual, 1],
-        [large, 1],
-      ] as const) {
-        await populate(cluster, pods, workloads);
-        const shape = workloads > 1 ? `${pods}, of ${workloads} workloads` : `${pods}`;
-        if (process.env.POLICY_SERVER) kubewarden.push(...(await inKubewarden(cluster, shape)));
-        webhook.push(await inWebhook(cluster, shape));
-      }
-    });
+    await atEachShape(async (cluster, shape) => rows.push(...(await inKubewarden(cluster, shape))));
+  } finally {
+    table(['Policy', 'Pods', 'The floor, ms', 'A decision, ms', 'Ratio', 'The first request, ms'], rows, 2);
+  }
+}
+
+export async function benchHosts(): Promise<void> {
+  const webhook: Row[] = [];
+  const [, usual = 0] = SIZES;
+  try {
+    await atEachShape(async (cluster, shape) => webhook.push(await inWebhook(cluster, shape)));
     if (withKruise.skip) return;
     await onControlPlane(async (cluster) => {
       await populate(cluster, usual, 1);
       webhook.push(await inKruise(cluster, `${usual}`));
     });
   } finally {
-    table(['Policy', 'Pods', 'The list alone, ms', 'A decision, ms', 'Ratio'], kubewarden, 2);
     table(
       ['Pods', 'Evict, ms', 'Place, ms', 'Reconcile a budget, ms', 'Reconcile a spread, ms', 'Resident, MB'],
       webhook,

@@ -3,8 +3,8 @@ import binaryen from 'binaryen';
 import { policy } from '../tests/support/wapc.js';
 import type { Json } from './objects.js';
 
-/** A module that makes the policy's own query for pods, takes the answer, and accepts. */
-export function listAlone(name: string, request: Json, objects: Json[], namespace: string): Uint8Array {
+/** A module that makes the policy's own query for pods, takes the answer, and accepts. With no namespace, it only accepts. */
+export function listAlone(name: string, request: Json, objects: Json[], namespace?: string): Uint8Array {
   const { validate, metadata } = policy(name);
   const { queries } = validate(request, { objects });
   const query = { ...queries.find(({ kind, name }: Json) => kind === 'Pod' && !name), namespace };
@@ -24,7 +24,7 @@ export function listAlone(name: string, request: Json, objects: Json[], namespac
     (memory (export "memory") 1)
     ${texts.map((text, index) => `(data (i32.const ${index * 2048}) ${JSON.stringify(text)})`).join(' ')}
     (func (export "__guest_call") (param $operation i32) (param i32) (result i32)
-      (if (i32.eq (local.get $operation) (i32.const ${'validate'.length})) (then
+      (if (i32.eq (local.get $operation) (i32.const ${namespace ? 'validate'.length : -1})) (then
         (if (i32.eqz (call $call ${slices.slice(0, 4).join(' ')})) (then (unreachable)))
         (drop (memory.grow (i32.add (i32.shr_u (call $length) (i32.const 16)) (i32.const 1))))
         (call $take (i32.const 65536))))

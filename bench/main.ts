@@ -1,9 +1,9 @@
-// usage: ./build.sh bench [module] [drain] [fit] [webhook] [busy] [hosts] [playground]
+// usage: ./build.sh bench [module] [drain] [fit] [webhook] [busy] [hosts] [kubewarden] [playground]
 // Prints the tables of docs/speed.md.
 import { benchBusy } from './busy.js';
 import { benchDrain } from './drain.js';
 import { benchFit } from './fit.js';
-import { benchHosts } from './hosts.js';
+import { benchHosts, benchKubewarden } from './hosts.js';
 import { benchModule } from './module.js';
 import { benchPlayground } from './playground.js';
 import { benchWebhook } from './webhook.js';
@@ -15,6 +15,7 @@ const benchmarks = {
   webhook: benchWebhook,
   busy: benchBusy,
   hosts: benchHosts,
+  kubewarden: benchKubewarden,
   playground: benchPlayground,
 };
 const chosen = process.argv.slice(2);

@@ -67,7 +67,7 @@ test("the npm page's programs print what it says", () => {
 
 test("the Kubewarden page's settings load", () => {
   assert.equal(
-    policy('budget').invoke('validate_settings', parse(blocks('docs/kubewarden.md', 'yaml')[0]).settings).valid,
+    policy('budget').invoke('validate_settings', parse(blocks('docs/kubewarden.md', 'yaml')[1]).settings).valid,
     true,
   );
 });

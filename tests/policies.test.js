@@ -21,6 +21,8 @@ test('each policy is small, carries its metadata, and ships a manifest that agre
       [spec.rules, spec.contextAwareResources, spec.mutating],
       [metadata.rules, metadata.contextAwareResources, metadata.mutating],
     );
+    assert.equal(invoke('validate_settings', spec.settings).valid, true);
+    assert.equal(spec.timeoutEvalSeconds, spec.timeoutSeconds);
     for (const { apiVersion, kind } of spec.contextAwareResources) {
       const covers = ({ apiGroups, resources }) =>
         apiGroups.includes(apiVersion.split('/').at(-2) ?? '') && resources.includes(`${kind.toLowerCase()}s`);
@@ -42,7 +44,8 @@ for (const [name, { validate }] of Object.entries(policies)) {
     const chosen = cases.filter((one) => suiteOf(one.name) === name && one.op === 'admit' && one.expect.ok);
     let asRecorded = 0;
     for (const { name: title, input, expect } of chosen) {
-      const { context = {}, settings: { exempt, customWorkloads, cloneSetRevisions } = {} } = input;
+      const { settings: { exempt, customWorkloads, cloneSetRevisions } = {} } = input;
+      const context = { now: k.NOW, ...input.context };
       const [request, settings] = [
         input.request.request ?? input.request,
         { exempt, customWorkloads, cloneSetRevisions },
@@ -163,6 +166,16 @@ test('a request that no budget or spread concerns lists no pods', () => {
   }
 });
 
+test('an eviction that only a PodDisruptionBudget covers takes one query and no turn, and a deletion stops at its limit', () => {
+  const native = k.disruptionBudget('web', { ...k.byApp('web'), maxUnavailable: 1 }, k.options({ protect: 'DELETE' }));
+  const { accepted, queries } = budget.validate(k.eviction(pods[0]), {
+    objects: [...bare, native, k.cordoned('node-0', k.NOW)],
+  });
+  assert.deepEqual([accepted, queries.map(({ kind }) => kind)], [true, ['PodUnavailableBudget']]);
+  assert.equal(budget.validate(k.deletion(pods[0]), { objects: [...bare, native] }).accepted, true);
+  assert.equal(budget.validate(k.deletion(pods[1]), { objects: [web, set, ...pods.slice(1), native] }).code, 429);
+});
+
 test('the pod and its node are read uncached, and no list has a selector', () => {
   const objects = [...bare, k.cordoned('node-0', k.NOW), k.budget('guard', { ...k.byApp('web'), maxUnavailable: 1 })];
   const { code, queries } = budget.validate(k.eviction(pods[0]), { objects });
@@ -211,6 +224,46 @@ test('a missing object, a missing CRD, a kind that was not granted and an API fa
     assert.deepEqual([created.accepted, created.mutated_object], [true, null]);
     assert.match(created.warnings[0], /did not place.*client error/);
   }
+});
+
+test('a list that RBAC forbids is never sent, since the host would not answer it', () => {
+  const settings = { serviceAccount: { namespace: 'kubewarden', name: 'policy-server' } };
+  const objects = [...bare, guard, zones];
+  const lacking =
+    (resource, verb) =>
+    ({ user, resource_attributes: asked }) =>
+      user === 'system:serviceaccount:kubewarden:policy-server' &&
+      !(asked.resource === resource && asked.verb === verb);
+  assert.match(budget.validate(k.deletion(pods[0]), { objects }, settings).message, /no slot left/);
+  for (const verb of ['list', 'watch']) {
+    const cluster = { objects, mayUse: lacking('pods', verb) };
+    const [refused, created] = [
+      budget.validate(k.deletion(pods[0]), cluster, settings),
+      spread.validate(k.creation(k.newPod(set)), cluster, settings),
+    ];
+    assert.deepEqual([refused.code, created.accepted], [429, true]);
+    for (const text of [refused.message, created.warnings[0]])
+      assert.match(text, new RegExp(`pods is forbidden.*cannot ${verb}`));
+    assert.ok(![...refused.queries, ...created.queries].some(({ kind, name }) => kind === 'Pod' && !name));
+  }
+  const withoutKruise = {
+    objects: bare,
+    served: (version) => !version.includes('kruise'),
+    mayUse: lacking('podunavailablebudgets', 'list'),
+  };
+  assert.equal(budget.validate(k.deletion(pods[0]), withoutKruise, settings).accepted, true);
+});
+
+test('a pod whose place has no free name is refused with 429, and gets the place in the next period', () => {
+  const one = k.spread('zones', { ...zones.spec, subsets: [{ name: 'a', maxReplicas: 1 }, { name: 'b' }] });
+  const create = (now, ...others) =>
+    spread.validate(k.creation(k.newPod(set)), { objects: [web, set, one, ...others], now });
+  const first = create(k.NOW).mutated_object;
+  first.metadata.deletionTimestamp = k.NOW;
+  const { code, message } = create(k.NOW, first);
+  assert.equal(code, 429);
+  const [, later] = /waits for its place.* by (\S+);/.exec(message);
+  assert.equal(k.subsetOf(create(later, first).mutated_object), 'a');
 });
 
 test('inline budgets and spreads work with no CRD, and a placement sets the deletion cost', () => {

@@ -5,12 +5,18 @@ metadata:
 spec:
   # Where you pushed dist/policies/budget.wasm.
   module: registry://registry.example/podballast/budget:v0.3.0
-  # Start with `monitor` to log what would happen; Kubewarden lets you change it to `protect`, but not back.
+  # For a trial, set `mode: monitor` and `failurePolicy: Ignore`. Kubewarden lets you change to `protect`, but not back.
   mode: protect
   mutating: false
   backgroundAudit: false
   failurePolicy: Fail
-  settings: {}
+  # The first request about a namespace waits for its lists. Kubewarden denies what outlasts timeoutEvalSeconds whatever the
+  # failurePolicy, so that is no shorter than the API server's own timeout.
+  timeoutSeconds: 20
+  timeoutEvalSeconds: 20
+  settings:
+    # The subject of the binding below. The policy checks its RBAC before a list, which would otherwise hang.
+    serviceAccount: { namespace: kubewarden, name: policy-server }
   rules:
     - apiGroups: [""]
       apiVersions: [v1]
@@ -35,6 +41,21 @@ spec:
   matchConditions:
     - name: not-terminating
       expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    - name: not-finished
+      expression: oldObject == null || !(oldObject.?status.?phase.orValue("") in ["Succeeded", "Failed"])
+    - name: could-disturb
+      expression: >-
+        request.operation != "UPDATE" || object.spec != oldObject.spec
+        || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
+        || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+    # No budget refuses these, and the taint manager gives up on a pod for good after a few failures.
+    - name: can-wait
+      expression: >-
+        request.operation != "DELETE"
+        || request.userInfo.?username.orValue("") != "system:serviceaccount:kube-system:namespace-controller"
+        && !oldObject.?status.?conditions.orValue([]).exists(condition,
+          condition.type == "DisruptionTarget" && condition.status == "True"
+          && condition.?reason.orValue("") in ["PreemptionByScheduler", "DeletionByTaintManager", "DeletionByPodGC"])
   contextAwareResources:
     - { apiVersion: v1, kind: Pod }
     - { apiVersion: v1, kind: Node }
@@ -80,6 +101,9 @@ rules:
   - apiGroups: [apps.kruise.io]
     resources: [clonesets, statefulsets, daemonsets, uniteddeployments]
     verbs: [get, list, watch]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

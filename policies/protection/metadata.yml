@@ -12,6 +12,7 @@ contextAwareResources:
   - { apiVersion: v1, kind: Pod }
   - { apiVersion: v1, kind: PersistentVolumeClaim }
 hostCapabilities:
+  - kubernetes/can_i
   - kubernetes/list_resources_all
   - kubernetes/list_resources_by_namespace
 annotations:

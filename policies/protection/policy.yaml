@@ -5,12 +5,18 @@ metadata:
 spec:
   # Where you pushed dist/policies/protection.wasm.
   module: registry://registry.example/podballast/protection:v0.3.0
-  # Start with `monitor` to log what would happen; Kubewarden lets you change it to `protect`, but not back.
+  # For a trial, set `mode: monitor` and `failurePolicy: Ignore`. Kubewarden lets you change to `protect`, but not back.
   mode: protect
   mutating: false
   backgroundAudit: false
   failurePolicy: Fail
-  settings: {}
+  # The first request about a namespace waits for its lists. Kubewarden denies what outlasts timeoutEvalSeconds whatever the
+  # failurePolicy, so that is no shorter than the API server's own timeout.
+  timeoutSeconds: 20
+  timeoutEvalSeconds: 20
+  settings:
+    # The subject of the binding below. The policy checks its RBAC before a list, which would otherwise hang.
+    serviceAccount: { namespace: kubewarden, name: policy-server }
   rules:
     - apiGroups: ["*"]
       apiVersions: ["*"]
@@ -26,6 +32,8 @@ spec:
   matchConditions:
     - name: not-terminating
       expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    - name: did-not-inherit-the-label
+      expression: request.resource.group != "" || !(request.resource.resource in ["pods", "endpoints"])
   contextAwareResources:
     - { apiVersion: v1, kind: Pod }
     - { apiVersion: v1, kind: PersistentVolumeClaim }
@@ -38,6 +46,9 @@ rules:
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]
     verbs: [get, list, watch]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -26,6 +26,7 @@ contextAwareResources:
   - { apiVersion: apps.kruise.io/v1beta1, kind: StatefulSet }
   - { apiVersion: apps.kruise.io/v1alpha1, kind: StatefulSet }
 hostCapabilities:
+  - kubernetes/can_i
   - kubernetes/get_resource
   - kubernetes/list_resources_all
   - kubernetes/list_resources_by_namespace

@@ -5,13 +5,19 @@ metadata:
 spec:
   # Where you pushed dist/policies/spread.wasm.
   module: registry://registry.example/podballast/spread:v0.3.0
-  # Start with `monitor` to log what would happen; Kubewarden lets you change it to `protect`, but not back.
+  # For a trial, set `mode: monitor`. Kubewarden lets you change to `protect`, but not back.
   mode: protect
   mutating: true
   backgroundAudit: false
   # A pod that cannot be placed is still created.
   failurePolicy: Ignore
-  settings: {}
+  # The first request about a namespace waits for its lists. Kubewarden denies what outlasts timeoutEvalSeconds whatever the
+  # failurePolicy, so that is no shorter than the API server's own timeout.
+  timeoutSeconds: 20
+  timeoutEvalSeconds: 20
+  settings:
+    # The subject of the binding below. The policy checks its RBAC before a list, which would otherwise hang.
+    serviceAccount: { namespace: kubewarden, name: policy-server }
   rules:
     - apiGroups: [""]
       apiVersions: [v1]
@@ -59,6 +65,9 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

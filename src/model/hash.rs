@@ -12,10 +12,18 @@ pub fn of(parts: &[&str]) -> u64 {
     hash ^ (hash >> 31)
 }
 
+const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+/// How many suffixes there are.
+pub const SUFFIXES: u64 = (ALPHABET.len() as u64).pow(5);
+
 /// Five characters, from the alphabet that Kubernetes uses for generated names.
 pub fn suffix(parts: &[&str]) -> String {
-    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+    spelled(of(parts))
+}
+
+/// The suffix with this number, modulo `SUFFIXES`.
+pub fn spelled(number: u64) -> String {
     let base = ALPHABET.len() as u64;
-    let digits = std::iter::successors(Some(of(parts)), |rest| Some(rest / base)).take(5);
+    let digits = std::iter::successors(Some(number), |rest| Some(rest / base)).take(5);
     digits.filter_map(|rest| ALPHABET.get((rest % base) as usize)).map(|&byte| char::from(byte)).collect()
 }

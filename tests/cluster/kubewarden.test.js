@@ -16,7 +16,14 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
   let cluster, server;
   before(async () => {
     cluster = await controlPlane();
-    server = await policyServer(cluster);
+    server = await policyServer(
+      cluster,
+      {},
+      {
+        'budget-trial': { of: 'budget', mode: 'monitor', failurePolicy: 'Ignore' },
+        'budget-monitor': { of: 'budget', mode: 'monitor' },
+      },
+    );
   });
   after(async () => {
     await server?.stop();
@@ -133,6 +140,104 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     await cluster.kubectl(['uncordon', 'node-0']);
   });
 
+  /** Twelve cordoned nodes with one pod each, and twelve new ones. Resolves to what `work` makes of the old ones' names. */
+  async function withPool(namespace, rule, work) {
+    const capacity = { cpu: '4', memory: '4Gi', pods: '10' };
+    const addNodes = async (prefix) => {
+      const names = k.range(12).map((i) => `${namespace}-${prefix}-${10 + i}`);
+      for (const name of names) {
+        await cluster.must('POST', '/api/v1/nodes', {
+          metadata: { name, labels: { 'kubernetes.io/hostname': name, pool: namespace } },
+          status: { capacity, allocatable: capacity, conditions: [{ type: 'Ready', status: 'True' }] },
+        });
+      }
+      return names;
+    };
+    const old = await addNodes('old');
+    try {
+      const apart = { topologyKey: 'kubernetes.io/hostname', labelSelector: k.byApp('web').selector };
+      const web = await deploy(namespace, 12, {
+        nodeSelector: { pool: namespace },
+        affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } },
+      });
+      await cluster.apply(manifest(namespace, rule));
+      await addNodes('new');
+      await cluster.kubectl(['cordon', ...old]);
+      await sleep(2000);
+      return await work(old, web);
+    } finally {
+      await cluster.kubectl(['delete', 'deployment,pdb', '--all', '-n', namespace]);
+      await cluster.kubectl(['delete', 'nodes', '-l', `pool=${namespace}`]);
+    }
+  }
+  const protecting = (maxUnavailable) =>
+    k.disruptionBudget('web', { ...k.byApp('web'), maxUnavailable }, k.options({ protect: 'DELETE' }));
+
+  test('a pool upgrade under an annotated PodDisruptionBudget is never refused by the policy', async (t) => {
+    const upgrade = (namespace) =>
+      withPool(namespace, protecting(1), async (nodes) => {
+        const start = performance.now();
+        for (const node of nodes) {
+          const { status, stderr } = await cluster.kubectl(['drain', node, '--timeout=60s']);
+          assert.equal(status, 0, stderr);
+          assert.doesNotMatch(stderr, /admission webhook/);
+        }
+        return Math.round(performance.now() - start);
+      });
+    const guarded = await upgrade('guarded');
+    await server.register();
+    const bare = await upgrade('bare').finally(() => server.register('budget', 'spread', 'protection'));
+    t.diagnostic(`${guarded} ms, and ${bare} ms with no policy`);
+  });
+
+  test('deletions one at a time stop at the limit of an annotated PodDisruptionBudget', async () => {
+    await deploy('deleted', 8);
+    await cluster.apply(manifest('deleted', protecting(3)));
+    await cluster.hold('deleted');
+    await sleep(2000);
+    const codes = [];
+    for (const { metadata } of await cluster.pods('deleted'))
+      codes.push((await cluster.call('DELETE', `/api/v1/namespaces/deleted/pods/${metadata.name}`)).code);
+    assert.deepEqual(codes, [200, 200, 200, 429, 429, 429, 429, 429]);
+  });
+
+  test('under a PodUnavailableBudget alone, each node of a pool gets its turn within a round', async (t) => {
+    await withPool('rounds', k.budget('web', { ...k.byApp('web'), maxUnavailable: 1 }), async () => {
+      // A node joins the round with the first turn after its announcement is 3 s old.
+      await sleep(3000 + 8300);
+      // Dry runs leave all twelve waiting, which is the longest that a round gets. A round holds 20 tries, 5 s apart.
+      const triesOf = async (pod) => {
+        for (let tries = 1; tries <= 21; tries++, await sleep(5000))
+          if ((await cluster.evict(pod, '?dryRun=All')).code === 201) return tries;
+        return Infinity;
+      };
+      const tries = await Promise.all((await cluster.pods('rounds')).map(triesOf));
+      t.diagnostic(`tries: ${tries.sort((a, b) => a - b)}`);
+      assert.ok(tries.length === 12 && tries.every((count) => (count - 1) * 5000 <= 12 * 8300), `${tries}`);
+    });
+  });
+
+  test('five evictions in a row leave five on-demand pods after each, though pods take 3 s to stop', async () => {
+    const web = k.workload('Deployment', 'web', 8);
+    web.spec.template.metadata.annotations = { 'test/stop-ms': '3000' };
+    await cluster.namespace('drift');
+    const subsets = [{ name: 'on-demand', maxReplicas: 5 }, { name: 'spot' }];
+    await cluster.apply(manifest('drift', k.spread('web', { targetRef: k.refTo(web), subsets })));
+    await sleep(1000);
+    await cluster.deploy('drift', web);
+    const onDemand = async () => {
+      const active = await until('eight pods', async () => {
+        const pods = (await cluster.pods('drift')).filter(({ metadata }) => !metadata.deletionTimestamp);
+        return pods.length === 8 && pods.every(({ status }) => status.phase === 'Running') && pods;
+      });
+      return active.filter((pod) => k.subsetOf(pod) === 'on-demand');
+    };
+    for (const round of k.range(5)) {
+      assert.equal((await cluster.evict((await onDemand())[round])).code, 201);
+      assert.equal((await onDemand()).length, 5, `eviction ${round}`);
+    }
+  });
+
   optionTrials(
     {
       get cluster() {
@@ -160,5 +265,53 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
       assert.equal(alone.admitted, 5);
       assert.ok(together.admitted >= 5);
     }
+  });
+
+  const tryDeleting = ({ metadata: { namespace, name } }) =>
+    cluster.call('DELETE', `/api/v1/namespaces/${namespace}/pods/${name}?dryRun=All`);
+
+  test('missing RBAC is a 429 with the cause, and pods are still created', async () => {
+    const bindings = ['budget', 'spread'].map(
+      (name) => `/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/podballast-${name}`,
+    );
+    const bind = (name) =>
+      Promise.all(
+        bindings.map((path) =>
+          cluster.must('PATCH', path, { subjects: [{ kind: 'ServiceAccount', namespace: 'kubewarden', name }] }),
+        ),
+      );
+    await bind('another');
+    try {
+      await deploy('unbound', 1);
+      const { code, body } = await tryDeleting((await cluster.pods('unbound'))[0]);
+      assert.equal(code, 429);
+      assert.match(body.message, /is forbidden: User/);
+    } finally {
+      await bind('policy-server');
+    }
+  });
+
+  // It stops the policy server, so it comes last.
+  test('a trial refuses nothing, and no outage holds up a deletion that cannot wait', async () => {
+    await deploy('trial', 2);
+    await cluster.apply(manifest('trial', k.budget('web', { ...k.byApp('web'), maxUnavailable: 0 })));
+    const [pod, preempted] = await cluster.pods('trial');
+    const codeUnder = async (name, subject = pod) => (await server.register(name), (await tryDeleting(subject)).code);
+    assert.deepEqual([await codeUnder('budget'), await codeUnder('budget-trial')], [429, 200]);
+    await server.stop();
+    assert.deepEqual([await codeUnder('budget-monitor'), await codeUnder('budget-trial')], [500, 200]);
+    await cluster.must('PATCH', `/api/v1/namespaces/trial/pods/${preempted.metadata.name}/status`, {
+      status: {
+        conditions: [
+          {
+            type: 'DisruptionTarget',
+            status: 'True',
+            reason: 'PreemptionByScheduler',
+            lastTransitionTime: k.iso(Date.now()),
+          },
+        ],
+      },
+    });
+    assert.deepEqual([await codeUnder('budget'), await codeUnder('budget', preempted)], [500, 200]);
   });
 });

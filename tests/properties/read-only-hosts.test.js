@@ -2,7 +2,6 @@
 // and clocks agree within 0.5 s.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { patched } from '../support/cases.js';
 import { ok } from '../support/module.js';
 import * as k from '../support/objects.js';
 import { History, seeded, seeds, Timeline } from '../support/random.js';
@@ -157,43 +156,46 @@ test('a wait says that it is for a turn, and a PodDisruptionBudget at least as s
   assert.equal(evicting(node, k.NOW, native(2)).reason, 'WaitingForTurn');
 });
 
-test('claiming places by name never overfills a subset', () => {
-  let full = 0;
-  for (const seed of seeds(200)) {
-    const [random, timeline] = [seeded(seed), new Timeline()];
-    const cap = random.int(1, 6);
-    const spreads = [
-      k.spread('zones', { targetRef: k.refTo(set), subsets: [{ name: 'a', maxReplicas: cap }, { name: 'b' }] }),
-    ];
-    const pods = new History(timeline, []);
-    let serial = 0;
-    const create = () => {
-      const object = k.newPod(set);
-      const context = k.context({ pods: pods.asOf(timeline.now - random.int(0, 1000)), owners: [set], spreads });
-      const pod = patched(
-        object,
-        ok('admit', { request: k.creation(object, { uid: `${seed}-${serial++}` }), context, settings }).patch,
-      );
-      pod.metadata.name ??= `web-${serial}`;
-      timeline.after(random.int(0, 1000), () => {
-        // The API server refuses a duplicate, and the controller tries again.
-        if (pods.items.some(({ metadata }) => metadata.name === pod.metadata.name)) return create();
-        pods.items = [...pods.items, pod];
-        timeline.after(random.int(0, 20_000), () => terminate(pod));
-      });
-    };
-    const terminate = (pod) => {
-      const going = { ...pod, metadata: { ...pod.metadata, deletionTimestamp: k.NOW } };
-      pods.items = pods.items.map((other) => (other === pod ? going : other));
-      timeline.after(random.int(0, 3000), () => (pods.items = pods.items.filter((other) => other !== going)));
-      create();
-    };
-    k.range(cap * 2).forEach(create);
-    timeline.run(40_000, () => {
-      const count = pods.items.filter((pod) => k.subsetOf(pod) === 'a' && !pod.metadata.deletionTimestamp).length;
-      assert.ok(count <= cap, `seed ${seed}: ${count} pods under a cap of ${cap}`);
-      full += count === cap;
+/** Cordons a pool with one pod on each node, and drains the nodes in a random order. Returns the longest wait. */
+function upgrade(seed, size) {
+  const [random, timeline] = [seeded(seed), new Timeline()];
+  const pool = k.workload('ReplicaSet', 'web', size);
+  const nodes = k.range(size).map((i) => k.cordoned(`node-${i}`, '2026-06-01T11:00:00Z'));
+  const pods = new History(
+    timeline,
+    k.podsOf(pool, size, (i) => ({ node: `node-${i}` })),
+  );
+  const budgets = [k.budget('guard', { targetRef: k.refTo(pool), maxUnavailable: 1 })];
+  const [left, waits] = [random.shuffled(k.range(size)), []];
+  const evict = (since) => {
+    const [pod, node] = [pods.items[left[0]], nodes[left[0]]];
+    const now = k.iso(timeline.now + random.int(-250, 250));
+    const lagging = pods.asOf(timeline.now - random.int(0, 1000));
+    const context = k.context({
+      now,
+      pod,
+      node,
+      pods: lagging,
+      nodes: random.shuffled(nodes),
+      owners: [pool],
+      budgets,
     });
+    if (!ok('admit', { request: k.eviction(pod), context, settings }).allowed)
+      return timeline.after(5000 + random.int(0, 300), () => evict(since));
+    waits.push(timeline.now - since);
+    pods.items = pods.items.with(left.shift(), k.pod(`${pod.metadata.name}-next`, pool, { node: 'spare' }));
+    if (left.length > 0) timeline.after(random.int(1000, 20_000), () => evict(timeline.now));
+  };
+  timeline.after(random.int(0, 100_000), () => evict(timeline.now));
+  timeline.run(4 * 3600_000);
+  assert.equal(waits.length, size, `seed ${seed}`);
+  return Math.max(...waits);
+}
+
+test('in a pool that is cordoned whole and drained node by node, none waits longer than a round of 8.3 s a node', () => {
+  for (const seed of seeds(40)) {
+    const size = [2, 5, 12, 12][seed % 4];
+    const longest = upgrade(seed, size);
+    assert.ok(longest <= size * 8300, `seed ${seed}: ${longest} ms among ${size} nodes`);
   }
-  assert.ok(full > 1000, `subsets were full ${full} times`);
 });

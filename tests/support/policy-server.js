@@ -1,11 +1,16 @@
 // Runs the real policy-server on loopback with the shipped manifests' rules and RBAC, and registers it as a webhook.
 import { spawn } from 'node:child_process';
 import { openSync, readFileSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
 import { freePorts, stop, tether, until } from './control-plane.js';
 import { root } from './module.js';
 
-export async function policyServer(cluster, modules = {}) {
+/**
+ * `modules` are further modules, by name. `variants` are further copies of the shipped policies, by name, each as
+ * `{ of, ...changes to its spec }`.
+ */
+export async function policyServer(cluster, modules = {}, variants = {}) {
   const { folder } = cluster;
   const port = await freePorts(2);
   const shipped = ['budget', 'spread', 'protection'].map((name) => {
@@ -24,14 +29,23 @@ export async function policyServer(cluster, modules = {}) {
     await cluster.kubectl(['create', 'token', '-n', 'kubewarden', 'policy-server', '--duration=3h'])
   ).stdout.trim();
 
-  const entry = (module, { mutating, contextAwareResources }) => ({
+  const entry = (module, { mode, mutating, contextAwareResources, settings, timeoutEvalSeconds }) => ({
+    policyMode: mode,
+    settings,
+    timeoutEvalSeconds,
     module: `file://${module}`,
     allowedToMutate: mutating,
     contextAwareResources,
     hostCapabilities: ['kubernetes/*'],
   });
+  const copies = Object.entries(variants).map(([name, { of, ...changes }]) => ({
+    name,
+    of,
+    spec: { ...shipped.find((one) => one.name === of).spec, ...changes },
+  }));
+  const all = [...shipped, ...copies];
   const policies = [
-    ...shipped.map(({ name, spec }) => [name, entry(`${root}dist/policies/${name}.wasm`, spec)]),
+    ...all.map(({ name, of = name, spec }) => [name, entry(`${root}dist/policies/${of}.wasm`, spec)]),
     ...Object.entries(modules).map(([name, module]) => [name, entry(module, shipped[0].spec)]),
   ];
   for (const [file, content] of Object.entries({
@@ -74,7 +88,7 @@ export async function policyServer(cluster, modules = {}) {
   const caBundle = readFileSync(`${folder}/ca.crt`).toString('base64');
   const webhook = ({
     name,
-    spec: { mutating, rules, namespaceSelector, objectSelector, matchConditions, failurePolicy },
+    spec: { mutating, rules, namespaceSelector, objectSelector, matchConditions, failurePolicy, timeoutSeconds },
   }) => ({
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind: `${mutating ? 'Mutating' : 'Validating'}WebhookConfiguration`,
@@ -90,9 +104,19 @@ export async function policyServer(cluster, modules = {}) {
         objectSelector,
         matchConditions,
         failurePolicy,
+        timeoutSeconds,
       },
     ],
   });
   await cluster.apply(...shipped.map(webhook));
-  return { url, stop: () => stop(server) };
+  return {
+    url,
+    /** Leaves only these policies registered. */
+    async register(...names) {
+      await cluster.kubectl(['delete', 'mutatingwebhookconfigurations,validatingwebhookconfigurations', '--all']);
+      if (names.length > 0) await cluster.apply(...all.filter(({ name }) => names.includes(name)).map(webhook));
+      await sleep(1000);
+    },
+    stop: () => stop(server),
+  };
 }

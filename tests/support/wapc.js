@@ -21,9 +21,14 @@ export function policy(name) {
   const module = new WebAssembly.Module(bytes);
   const metadata = JSON.parse(Buffer.from(WebAssembly.Module.customSections(module, 'io.kubewarden.metadata')[0]));
 
-  function kubernetes(operation, query, { objects = [], granted = [], served = () => true, failure }) {
+  function kubernetes(
+    operation,
+    query,
+    { objects = [], granted = [], served = () => true, failure, mayUse = () => true },
+  ) {
     const { api_version: apiVersion, kind, namespace, name } = query;
     if (!metadata.hostCapabilities.includes(`kubernetes/${operation}`)) throw new Error(`${operation} is not declared`);
+    if (operation === 'can_i') return { allowed: mayUse(query.subject_access_review) };
     if (
       ![...metadata.contextAwareResources, ...granted].some(
         (allowed) => allowed.apiVersion === apiVersion && allowed.kind === kind,

@@ -2,7 +2,7 @@
 
 use crate::PodFields;
 use crate::error::PolicyError;
-use crate::host::{Found, Query};
+use crate::host::{Found, Query, ServiceAccount};
 use elsa::FrozenVec;
 use podballast_core::context::{Cluster, Fetch, MOST_GETS, Need, Resource, Slot, Supply, fetch_named};
 use podballast_core::model::fields::masks;
@@ -22,11 +22,22 @@ pub struct Fetcher<'a> {
     /// The owners that the policy may not read. Each stops only the decisions that depend on it.
     forbidden: Vec<(Need, PolicyError)>,
     pub needs_fresh_owners: bool,
+    pub is_eviction: bool,
+    pub service_account: Option<ServiceAccount>,
 }
 
 impl<'a> Fetcher<'a> {
     pub fn new(fetched: &'a FrozenVec<Vec<u8>>, pod_fields: PodFields, inline: Vec<Object<'a>>) -> Self {
-        Self { fetched, pod_fields, inline, listed: Vec::new(), forbidden: Vec::new(), needs_fresh_owners: false }
+        Self {
+            fetched,
+            pod_fields,
+            inline,
+            listed: Vec::new(),
+            forbidden: Vec::new(),
+            needs_fresh_owners: false,
+            is_eviction: false,
+            service_account: None,
+        }
     }
 
     /// Meets the needs of the first slot alone. Its answer often makes the dearer ones unnecessary.
@@ -45,7 +56,16 @@ impl<'a> Fetcher<'a> {
                 .then_some(())
                 .ok_or_else(|| unserved().into());
         }
-        Resource::listed_for(slot).try_for_each(|resource| self.list_once(cluster, resource, namespace))?;
+        for resource in Resource::listed_for(slot) {
+            // The API server judges an eviction by these itself. They matter only beside another budget, to spare a turn.
+            let is_needless = resource.kind == "PodDisruptionBudget"
+                && self.is_eviction
+                && self.inline.is_empty()
+                && cluster.budgets.as_ref().is_none_or(|budgets| budgets.all().is_empty());
+            if !is_needless {
+                self.list_once(cluster, resource, namespace)?;
+            }
+        }
         cluster.mark_listed(first);
         if matches!(slot, Slot::Budgets | Slot::Spreads) {
             cluster.supply_objects(slot, std::mem::take(&mut self.inline));
@@ -97,6 +117,22 @@ impl<'a> Fetcher<'a> {
         namespace: Option<&str>,
         readers: Readers,
     ) -> Result<bool> {
+        // The host never answers a list that RBAC forbids, and loses a worker to it, so such a list is not sent.
+        let resource = versions.first().and_then(|api_version| Resource::of(api_version, kind));
+        if let Some((account, resource)) = self.service_account.as_ref().zip(resource)
+            && let Err(error) = account.check(resource, namespace)
+        {
+            // Nobody need grant a kind that is not served.
+            let is_unserved = |api_version: &&str| {
+                let probe = Query { api_version, kind, namespace, name: Some("any"), ..Query::default() };
+                matches!(Query { disable_cache: Some(true), ..probe }.send(), Ok(Found::NoResource))
+            };
+            return if versions.iter().all(|version| version.contains('.') && is_unserved(version)) {
+                Ok(false)
+            } else {
+                Err(error)
+            };
+        }
         for api_version in versions {
             let field_masks = Some(masks(api_version, kind, readers));
             let query = Query { api_version, kind, namespace, field_masks, ..Query::default() };

@@ -1,9 +1,10 @@
 //! Kubewarden's host calls and its clock.
 
 use crate::error::PolicyError;
+use podballast_core::context::Resource;
 use podballast_core::model::Time;
 use podballast_core::{Error, json};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub enum Found {
     Text(Vec<u8>),
@@ -34,11 +35,9 @@ impl Query<'_> {
             (None, Some(_)) => "list_resources_by_namespace",
             (None, None) => "list_resources_all",
         };
-        let answer = wapc_guest::host_call("kubewarden", "kubernetes", operation, json::write(self).as_bytes());
-        let cause = match answer {
+        let cause = match call(operation, self) {
             Ok(text) => return Ok(Found::Text(text)),
-            // A backtrace may follow the first line.
-            Err(cause) => cause.to_string().lines().next().unwrap_or_default().to_owned(),
+            Err(cause) => cause,
         };
         // The host reports failures only as text.
         let resource = format!("{} {}", self.api_version, self.kind);
@@ -52,6 +51,47 @@ impl Query<'_> {
             Err(PolicyError::Api { resource, cause })
         }
     }
+}
+
+/// The ServiceAccount that the policy server runs as.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServiceAccount {
+    namespace: String,
+    name: String,
+}
+
+impl ServiceAccount {
+    /// Fails unless RBAC lets it list and watch the resource. The host keeps each answer for 5 s.
+    pub fn check(&self, resource: &Resource, namespace: Option<&str>) -> Result<(), PolicyError> {
+        #[derive(Deserialize)]
+        struct Answer {
+            allowed: bool,
+        }
+        let user = format!("system:serviceaccount:{}:{}", self.namespace, self.name);
+        let groups =
+            ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{}", self.namespace)];
+        let api_version = resource.api_versions.first().copied().unwrap_or_default();
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        let failed = |cause| PolicyError::Api { resource: format!("{api_version} {}", resource.kind), cause };
+        for verb in ["list", "watch"] {
+            let attributes =
+                serde_json::json!({"group": group, "resource": resource.plural, "namespace": namespace, "verb": verb});
+            let review = serde_json::json!({"user": user, "groups": groups, "resource_attributes": attributes});
+            let question = serde_json::json!({"subject_access_review": review, "disable_cache": false});
+            let answer = call("can_i", &question).map_err(failed)?;
+            if !json::read::<Answer>(json::utf8(&answer)?)?.allowed {
+                return Err(failed(format!("{} is forbidden: User {user} cannot {verb} them", resource.plural)));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn call(operation: &str, question: &impl Serialize) -> Result<Vec<u8>, String> {
+    let answer = wapc_guest::host_call("kubewarden", "kubernetes", operation, json::write(question).as_bytes());
+    // A backtrace may follow the first line.
+    answer.map_err(|cause| cause.to_string().lines().next().unwrap_or_default().to_owned())
 }
 
 /// The host says "error finding resource" for any failure of discovery, an outage included. So only a 404 from the API

@@ -1,6 +1,7 @@
 //! A policy's settings: the core's own, and the budgets or spreads that are written inline.
 
 use crate::Policy;
+use crate::host::ServiceAccount;
 use podballast_core::Error;
 use podballast_core::context::Slot;
 use podballast_core::model::{CustomWorkload, Exempt, Object, Origin, Settings};
@@ -9,6 +10,7 @@ use serde::Deserialize;
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct PolicySettings<'a> {
+    pub service_account: Option<ServiceAccount>,
     exempt: Exempt,
     read_only: Option<bool>,
     custom_workloads: Vec<CustomWorkload>,

@@ -73,9 +73,12 @@ fn validate<P: Policy>(payload: &[u8]) -> Reply {
 }
 
 fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Result<Decision, PolicyError> {
+    let service_account = settings.service_account.clone();
     let (settings, inline) = settings.split::<P>();
     let fetched = elsa::FrozenVec::new();
     let mut fetcher = Fetcher::new(&fetched, P::POD_FIELDS, inline);
+    fetcher.is_eviction = request.sub_resource == "eviction";
+    fetcher.service_account = service_account;
     let mut cluster = Cluster::default();
     cluster.now = Some(host::now()?);
     let decided = cluster.resolve(

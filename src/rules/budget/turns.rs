@@ -2,15 +2,19 @@
 //!
 //! Such a host cannot reserve a slot, so simultaneous requests would all see the same one. But tools that evict
 //! in parallel announce it on the node first. That lets every request work out the same queue of pods, and pass
-//! only if its own pod is among the first. The queue is reshuffled each turn, so that a pod which nobody evicts
-//! does not block the others.
+//! only if its own pod is among the first. The announcing nodes lead the queue in rotation, which bounds a node's
+//! wait. The rest is reshuffled each turn, so that a leader with no pods to evict passes its turn on.
 
-use super::{BudgetState, Disruption, UnreadyPods, Zones, is_unready, pdb, unavailability};
+use super::{BudgetState, Disruption, UnreadyPods, is_unready, pdb, unavailability};
 use crate::context::{Lookup, NamespacePods, both};
 use crate::model::{Node, Operation, Pod, Reason, SECOND, Sort, Step, Taint, Time, counted, hash};
 
-const TURN: i64 = 9 * SECOND;
+/// Long enough for a client that retries every 5 s to try once, with its requests' own time and clocks that differ.
+const OPEN: i64 = 5800 * SECOND / 1000;
 /// Long enough for a decision to be committed and to show in every list, on clocks that differ.
+const PAUSE: i64 = 2500 * SECOND / 1000;
+const TURN: i64 = OPEN + PAUSE;
+/// How old an announcement must be. It is longer than `PAUSE`, since its time is in whole seconds.
 const SETTLE: i64 = 3 * SECOND;
 
 const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
@@ -39,15 +43,15 @@ fn drain_of(node: &Node<'_>) -> Drain {
     if is_announced { stamp.map_or(Drain::Unstamped, Drain::Since) } else { Drain::NotAnnounced }
 }
 
-/// The zone whose turn it is; the zones with a drain rotate. A drain counts once it is old enough to be in every
-/// request's list of nodes, so that all requests agree.
-fn zone_in_turn<'p>(zones: &Zones<'p>, nodes: &[Node<'_>], turn_start: Time) -> Option<Option<&'p str>> {
+/// The node whose turn it is, and how many turns a round has. All requests must agree on it. So a drain counts only once
+/// it is old enough to be in every list of nodes, and a node counts even with no pods left, since those go within a turn.
+fn leader<'n>(nodes: &'n [Node<'_>], turn_start: Time) -> Option<(&'n str, i64)> {
     let is_settled =
         |node: &&Node<'_>| matches!(drain_of(node), Drain::Since(stamp) if stamp <= turn_start.plus(-SETTLE));
-    let mut draining: Vec<_> = nodes.iter().filter(is_settled).map(|node| zones.of_node(node.name())).collect();
+    let mut draining: Vec<_> = nodes.iter().filter(is_settled).map(|node| node.name()).collect();
     draining.arrange();
-    draining.dedup();
-    draining.get((turn_start.0 / TURN).checked_rem_euclid(draining.len() as i64)? as usize).copied()
+    let turns = draining.len() as i64;
+    Some((draining.get((turn_start.0 / TURN).checked_rem_euclid(turns)? as usize)?, turns))
 }
 
 /// Why the pod must wait, if it must. `states` are the budgets in which it takes a slot.
@@ -80,8 +84,8 @@ pub fn wait(
         return Ok(None);
     }
     let waiting = |state: &BudgetState<'_>, why: String| {
-        let advice =
-            if state.zones.is_none() { "; a PodDisruptionBudget beside the budget removes this wait" } else { "" };
+        let is_removable = disruption.operation == Operation::Evict && state.zones.is_none();
+        let advice = if is_removable { "; a PodDisruptionBudget beside the budget removes this wait" } else { "" };
         let title = state.title();
         let title = title.trim_end_matches(',');
         Ok(Some((Reason::WaitingForTurn, format!("it waits for its turn at {title}: {why}{advice}"))))
@@ -93,20 +97,22 @@ pub fn wait(
         _ => return waiting(first, format!("the drain of node {node_name} has only just been announced")),
     };
     let turn_start = Time(now.0 - now.0.rem_euclid(TURN));
-    if now >= turn_start.plus(TURN - SETTLE) {
-        return waiting(first, format!("the next turn starts at {}", turn_start.plus(TURN)));
+    if now >= turn_start.plus(OPEN) {
+        return waiting(first, format!("the next turn starts by {}", turn_start.plus(TURN).ceil()));
     }
 
     let turn = turn_start.0.to_string();
+    let leader = leader(nodes.all(), turn_start);
     let place = |pod: &Pod<'_>, stamp: Time| {
         let shuffled = |part: &str| hash::of(&[&turn, part]);
-        (stamp.max(turn_start.plus(-SETTLE)), shuffled(&pod.spec.node_name), shuffled(pod.name()))
+        let follows = leader.is_none_or(|(leader, _)| leader != pod.spec.node_name.as_str());
+        (follows, stamp.max(turn_start.plus(-SETTLE)), shuffled(&pod.spec.node_name), shuffled(pod.name()))
     };
     let own_place = place(pod, stamp);
     for state in unguarded {
         let zone_of = |pod: &Pod<'_>| state.zones.as_ref().map(|zones| zones.of(pod));
         if let Some(zones) = &state.zones {
-            match zone_in_turn(zones, nodes.all(), turn_start) {
+            match leader.map(|(leader, _)| zones.of_node(leader)) {
                 Some(zone) if zone == zones.of(pod) => {}
                 Some(zone) => return waiting(state, format!("this turn is for {}", zones.describe(zone))),
                 None => return waiting(state, "a zone takes part from the turn after its drain is announced".into()),
@@ -139,7 +145,10 @@ pub fn wait(
         let step = Step::new("turn", queue.clone()).with_numbers(&[("slots", slots), ("ahead", ahead)]);
         steps.push(step.about(&state.budget.object.title()));
         if ahead >= slots {
-            return waiting(state, queue);
+            let round = leader.map_or(String::new(), |(_, turns)| {
+                format!(", and each draining node goes first once in {} s", (turns * TURN + SECOND - 1) / SECOND)
+            });
+            return waiting(state, queue + &round);
         }
     }
     Ok(None)

@@ -1,15 +1,21 @@
 //! Which subset a new pod gets.
 
 use super::fill::Fill;
-use super::names::{self, Claim, MOST_CANDIDATES};
+use super::names::{self, Claim, Claimed, MOST_CANDIDATES};
 use super::spec::{Spread, revision_of};
 use super::state::{empty_subset_statuses, status_for_admission};
 use crate::Error;
 use crate::context::{Cluster, Lookup};
-use crate::model::{Pod, Request, Settings, SpreadStatus, Step, SubsetStatus, UNLIMITED, counted, hash};
+use crate::model::{
+    Pod, Request, Settings, SpreadStatus, Step, SubsetStatus, Time, UNLIMITED, WorkloadKind, counted, hash,
+};
 
 /// Following a fill takes a step for each ordinal.
 const HIGHEST_FILLED_ORDINAL: i64 = 1_000_000;
+
+/// Who the ReplicaSet controller is, with and without credentials of its own.
+const REPLICA_SET_CONTROLLER: [&str; 2] =
+    ["system:serviceaccount:kube-system:replicaset-controller", "system:kube-controller-manager"];
 
 /// One pod's placement under one spread.
 pub(super) struct Placing<'p> {
@@ -32,6 +38,18 @@ pub(super) struct Choice {
     /// The name that claims the place, under a host that cannot write.
     pub name: Option<String>,
     pub status: Option<SpreadStatus>,
+    /// Why the pod is refused for now, under a host that cannot write. Placing it elsewhere would be for good.
+    pub wait: Option<String>,
+}
+
+impl Choice {
+    fn waiting(why: String) -> Self {
+        Self { wait: Some(why), ..Self::default() }
+    }
+
+    fn waiting_for_name(subset: &str, until: Time) -> Self {
+        Self::waiting(format!("subset {subset} has room, and a free name for it by {until}"))
+    }
 }
 
 impl Placing<'_> {
@@ -99,6 +117,9 @@ impl Placing<'_> {
             self.note(spread.subsets.first().map_or("", |first| &first.name), "has no cap", &[]);
             return Ok(Some(Choice::default()));
         };
+        if self.settings.read_only && self.lists_lag()? {
+            return Ok(Some(Choice::waiting("the lists do not show yet why its ReplicaSet needs a pod".into())));
+        }
         let statuses = status.versioned_subset_statuses.entry(revision_of(pod, self.settings).into()).or_default();
         if statuses.is_empty() {
             *statuses = empty_subset_statuses(spread, &spread.caps(self.cluster, self.settings)?);
@@ -137,6 +158,21 @@ impl Placing<'_> {
             (choice.uid, choice.status) = (uid.into(), Some(status));
         }
         Ok(Some(choice))
+    }
+
+    /// A ReplicaSet asks for a pod only when it lacks one. If it seems to lack none, the pod that this one replaces may
+    /// still be counted in its subset.
+    fn lists_lag(&self) -> Lookup<bool> {
+        let is_asked = REPLICA_SET_CONTROLLER.contains(&self.request.user_info.username.as_str());
+        let Some(controller) = self.pod.metadata.controller().filter(|_| is_asked) else { return Ok(false) };
+        if controller.workload_kind() != WorkloadKind::ReplicaSet {
+            return Ok(false);
+        }
+        let (namespace, uid) = (self.pod.namespace(), names::owner_of(self.pod));
+        let Some(owner) = self.cluster.owner(namespace, &controller.reference())? else { return Ok(false) };
+        let pods = self.cluster.pods(Some(namespace))?.iter();
+        let active = pods.filter(|pod| pod.is_active() && names::owner_of(pod) == uid).count();
+        Ok(owner.scale()?.is_some_and(|replicas| active as i64 >= replicas))
     }
 
     fn first_with_room(&mut self, statuses: &[SubsetStatus]) -> Lookup<Option<Choice>> {
@@ -195,6 +231,7 @@ impl Placing<'_> {
             return Ok(None);
         };
         vacancies.rotate_left(pick as usize);
+        let mut waiting = None;
         for subset in vacancies {
             // Each subset is tried once.
             let Some((places @ 1.., subset_status)) =
@@ -204,18 +241,21 @@ impl Placing<'_> {
             };
             let mut choice = Choice { subset, place: subset_status.taken(), ..Choice::default() };
             if names::is_nameable(self.pod) {
-                let has_spares = subset_status.missing_replicas == UNLIMITED;
-                let claim =
-                    Claim { subset: &subset_status.name, places, room: places - subset_status.taken(), has_spares };
-                let Some((place, name)) = self.claim(&claim)? else { continue };
-                (choice.place, choice.name) = (place, Some(name));
+                match self.claim(subset, subset_status, places, places - subset_status.taken())? {
+                    Claimed::Place(place, name) => (choice.place, choice.name) = (place, Some(name)),
+                    Claimed::Later(until) => {
+                        waiting = Some(Choice::waiting_for_name(&subset_status.name, until));
+                        continue;
+                    }
+                    Claimed::Nothing => continue,
+                }
             }
             let text =
                 format!("has {} of the {places} that it gets out of {}", subset_status.taken(), counted(wanted, "pod"));
             self.note(&subset_status.name, &text, &[("replicas", subset_status.replicas.into()), ("quota", places)]);
             return Ok(Some(choice));
         }
-        Ok(None)
+        Ok(waiting)
     }
 
     fn try_subset(&mut self, subset: usize, subset_status: &SubsetStatus) -> Lookup<Option<Choice>> {
@@ -229,10 +269,14 @@ impl Placing<'_> {
             ..=0 => Some(format!("is full, with {} and {reserved} reserved", counted(subset_status.replicas, "pod"))),
             _ if self.settings.read_only && names::is_nameable(self.pod) => {
                 let places = self.spread.caps(self.cluster, self.settings)?.get(subset).copied().flatten().unwrap_or(0);
-                let claimed =
-                    self.claim(&Claim { subset: &subset_status.name, places, room: room.into(), has_spares: false })?;
-                choice.name = claimed.map(|(_, name)| name);
-                choice.name.is_none().then(|| "has room, but pods that are going still hold its places".to_owned())
+                match self.claim(subset, subset_status, places, room.into())? {
+                    Claimed::Place(place, name) => {
+                        (choice.place, choice.name) = (place, Some(name));
+                        None
+                    }
+                    Claimed::Later(until) => return Ok(Some(Choice::waiting_for_name(&subset_status.name, until))),
+                    Claimed::Nothing => Some("has room, but pods that it does not count hold its places".to_owned()),
+                }
             }
             _ => None,
         };
@@ -250,7 +294,10 @@ impl Placing<'_> {
         Ok(None)
     }
 
-    fn claim(&self, claim: &Claim<'_>) -> Lookup<Option<(i64, String)>> {
-        Ok(names::claim(self.pod, claim, self.cluster.pods(Some(self.pod.namespace()))?, &self.request.uid))
+    fn claim(&self, subset: usize, subset_status: &SubsetStatus, places: i64, room: i64) -> Lookup<Claimed> {
+        let (position, is_numbered) = ((subset, self.spread.subsets.len()), self.spread.fill.is_some());
+        let claim = Claim { subset: &subset_status.name, position, places, room, is_numbered };
+        let pods = self.cluster.pods(Some(self.pod.namespace()))?;
+        Ok(names::claim(self.pod, &claim, pods, &self.request.uid, self.cluster.now()?))
     }
 }

@@ -3,6 +3,7 @@
 use super::choice::Placing;
 use super::costs::costs_of_places;
 use super::inject::{injected, patchable};
+use super::names::PLACE;
 use super::spec::{Placement, Spread, SpreadScope};
 use super::subset::subset_path;
 use crate::context::{Cluster, End, Lookup, OwnerChain, all};
@@ -35,6 +36,10 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
     let mut placing = Placing { request, pod, spread: &spread, cluster, settings, steps, warnings: Vec::new() };
     let choice = if spread.target_kind().is_stateful() { placing.by_ordinal()? } else { placing.by_room()? };
     let Placing { steps, mut warnings, .. } = placing;
+    if let Some(why) = choice.as_ref().and_then(|choice| choice.wait.as_ref()) {
+        let message = format!("{subject} waits for its place in {title}: {why}; its controller will try again");
+        return Ok(Decision::after(steps, Reason::WaitingForTurn, message));
+    }
     let Some((choice, subset)) = choice.and_then(|choice| spread.subsets.get(choice.subset).map(|s| (choice, s)))
     else {
         let message = format!("{subject} is not placed: no subset of {title} has room for it");
@@ -57,6 +62,10 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
     }
     if let Some(name) = choice.name {
         *entry(&mut after, &["metadata", "name"]) = name.into();
+        if spread.fill.is_some() {
+            *entry(&mut after, &["metadata", "annotations", PLACE]) =
+                format!("{}/{}", subset.name, choice.place).into();
+        }
     }
     let reserve = |status| Effect::SetStatus { target: Target::of(spread.object), status: Status::Spread(status) };
     let message = format!("{subject} is placed in subset {} of {title}", subset.name);

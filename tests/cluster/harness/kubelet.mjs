@@ -1,6 +1,7 @@
 // Plays the kubelet for six nodes in three zones: no container runs, pods only report that they do.
 // A bound pod turns Ready at once and follows a change of image, unless its namespace has the
 // annotation `test/hold-ready`. A cordoned node gets the taint that the node controller would add.
+// A pod with the annotation `test/stop-ms` takes that long to shut down.
 import { call, sleep, watch } from './kube.mjs';
 
 for (let i = 0; i < 6; i++) {
@@ -47,7 +48,8 @@ function onPod({ type, object: pod }) {
     // A Job keeps its finalizer on a pod until that has stopped.
     if (pod.metadata.finalizers && pod.status.phase === 'Running')
       call('PATCH', `${pathOf(pod)}/status`, { status: { phase: 'Failed' } });
-    if (deletionGracePeriodSeconds > 0) call('DELETE', pathOf(pod), { gracePeriodSeconds: 0, preconditions: { uid } });
+    const remove = () => call('DELETE', pathOf(pod), { gracePeriodSeconds: 0, preconditions: { uid } });
+    if (deletionGracePeriodSeconds > 0) setTimeout(remove, Number(pod.metadata.annotations?.['test/stop-ms'] ?? 0));
   } else if (pod.status.phase === 'Pending' || imageChanged(pod)) {
     if (held.has(namespace)) waiting.set(uid, pod);
     else call('PATCH', `${pathOf(pod)}/status`, { status: runningStatus(pod) });
