@@ -46,15 +46,13 @@ describe('a PodDisruptionBudget that guards deletions', withHelm, () => {
   test('storms of deletions and evictions admit exactly its limit', async (t) => {
     const web = await prepare('storm', k.workload('Deployment', 'web', 40), { maxUnavailable: 5 });
     assert.deepEqual(await webhook.reached(), [], 'evictions and updates are not sent to podballast');
-    // Evictions skip the webhook, so they are sent a little later each time for both to win some slots.
-    for (const delay of [0, 60, 250]) {
+    // Evictions skip the webhook and would win every slot, so they are sent a few milliseconds apart.
+    for (const gap of [0, 4, 8, 16, 32]) {
       await until('every slot', async () => (await stored('storm')).status.disruptionsAllowed === 5);
       await cluster.hold('storm');
       const pods = (await cluster.pods('storm')).filter(({ metadata }) => !metadata.deletionTimestamp);
       const codes = await Promise.all(
-        pods.map(
-          async (pod, i) => (await (i % 2 ? remove(pod) : sleep(delay * (i / 8)).then(() => cluster.evict(pod)))).code,
-        ),
+        pods.map(async (pod, i) => (await (i % 2 ? remove(pod) : sleep(gap * i).then(() => cluster.evict(pod)))).code),
       );
       const [deleted, evicted, refused] = [200, 201, 429].map((code) => codes.filter((own) => own === code).length);
       t.diagnostic(`${deleted} deleted, ${evicted} evicted`);
