@@ -20,6 +20,25 @@ row('B5', 'a ReplicaSet that is itself the target has its own scale', () => {
   assert.equal(statusOf({ pods: k.podsOf(set), owners: [web, set], budgets }).totalReplicas, 2);
 });
 
+row('B21', "turning off Kruise's readiness gate takes a slot, and the kubelet's report does not", () => {
+  const pods = k.podsOf(web, 5);
+  const withGate = (status) => ({
+    ...pods[0],
+    status: { ...pods[0].status, conditions: [...pods[0].status.conditions, { type: 'InPlaceUpdateReady', status }] },
+  });
+  const context = k.context({
+    pods,
+    owners: [web],
+    budgets: [k.budget('guard', { ...k.byApp('web'), maxUnavailable: 1 })],
+  });
+  const write = (after) =>
+    ok('admit', { request: k.update(withGate('True'), after, { subResource: 'status' }), context });
+  assert.deepEqual(Object.keys(write(withGate('False')).effects[0].status.unavailablePods), ['web-0']);
+  const unready = withGate('True');
+  unready.status.conditions[0] = { type: 'Ready', status: 'False' };
+  assert.equal(write(unready).reason, 'NotDisruptive');
+});
+
 row('B6', 'pods whose owner was made anew count as one each, and only the collector may pass the budget', () => {
   const old = k.workload('StatefulSet', 'web', 3);
   const pods = k.podsOf(old, 3, (i) => ({ ready: i > 0 }));

@@ -34,7 +34,9 @@ const usesOf = (code) => [...code.matchAll(/^\s*(?:pub(?:\(\w+\))? )?use ([^;]+)
 const isIndex = (file) => /\/(mod|lib|main)\.rs$/.test(file);
 const moduleOf = (file) => (isIndex(file) ? dirname(file) : file.replace(/\.rs$/, ''));
 const fileOf = (module) =>
-  [`${module}.rs`, `${module}/mod.rs`, `${module}/lib.rs`, `${module}/main.rs`].find((file) => existsSync(join(root, file)));
+  [`${module}.rs`, `${module}/mod.rs`, `${module}/lib.rs`, `${module}/main.rs`].find((file) =>
+    existsSync(join(root, file)),
+  );
 
 /** The file that defines what `path` names, as seen from `file`. Nothing for another crate's. */
 function definition(crate, file, [first, ...rest], isLocal = false) {

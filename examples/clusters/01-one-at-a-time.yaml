@@ -1,6 +1,6 @@
 # One pod at a time
 # Evict a web pod, then another: the second is refused until the first one's replacement is ready.
-apiVersion: policy.kruise.io/v1beta1
+apiVersion: policy.kruise.io/v1alpha1
 kind: PodUnavailableBudget
 metadata: { namespace: shop, name: web }
 spec:

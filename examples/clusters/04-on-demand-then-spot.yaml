@@ -1,6 +1,6 @@
 # On-demand, then spot
 # Scale worker to 6: three pods get on-demand nodes and the rest spot. Scale it down, and spot empties first.
-apiVersion: apps.kruise.io/v1beta1
+apiVersion: apps.kruise.io/v1alpha1
 kind: WorkloadSpread
 metadata: { namespace: shop, name: worker }
 spec:
@@ -8,10 +8,10 @@ spec:
   subsets:
     - name: on-demand
       maxReplicas: 3
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: capacity, operator: In, values: [on-demand] }]
     - name: spot
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: capacity, operator: In, values: [spot] }]
       patch:
         metadata:

@@ -1,12 +1,11 @@
 # A stuck rollout
 # Choose game and play its rollout. Its first updated pod is not ready and fills maxUnavailable; let it turn ready.
-apiVersion: apps.kruise.io/v1beta1
+apiVersion: apps.kruise.io/v1alpha1
 kind: CloneSet
 metadata: { namespace: shop, name: game }
 spec:
   replicas: 5
-  updateStrategy:
-    rollingUpdate: { maxUnavailable: 1, podUpdatePolicy: InPlaceIfPossible }
+  updateStrategy: { type: InPlaceIfPossible, maxUnavailable: 1 }
   selector:
     matchLabels: { app: game }
   template:
@@ -46,7 +45,7 @@ items:
       namespace: shop
       name: game-b7x2k
       labels: { app: game, controller-revision-hash: game-v1 }
-      ownerReferences: [{ apiVersion: apps.kruise.io/v1beta1, kind: CloneSet, name: game, controller: true }]
+      ownerReferences: [{ apiVersion: apps.kruise.io/v1alpha1, kind: CloneSet, name: game, controller: true }]
     spec: &game-spec { nodeName: node-1, containers: [{ name: app, image: "game:1" }] }
     status: { phase: Running, conditions: [{ type: Ready, status: "True" }] }
   - { <<: *game, metadata: { <<: *game-meta, name: game-c4n9q }, spec: { <<: *game-spec, nodeName: node-2 } }

@@ -1,6 +1,6 @@
 # A budget that protects nothing
 # The selector has a typo, so every checkout pod can go at once. Evict them, then correct it.
-apiVersion: policy.kruise.io/v1beta1
+apiVersion: policy.kruise.io/v1alpha1
 kind: PodUnavailableBudget
 metadata: { namespace: shop, name: checkout }
 spec:

@@ -1,6 +1,6 @@
 # A drain that waits
 # Drain node-1. db-2 is not ready and holds the only slot, so db-0 must wait for it.
-apiVersion: policy.kruise.io/v1beta1
+apiVersion: policy.kruise.io/v1alpha1
 kind: PodUnavailableBudget
 metadata: { namespace: shop, name: db }
 spec:

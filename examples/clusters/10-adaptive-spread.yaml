@@ -1,6 +1,6 @@
 # A subset that has no nodes
 # Scale batch to 4: the new pods wait for zone-d, which has no node. Step the clock 30 s and let pods turn ready.
-apiVersion: apps.kruise.io/v1beta1
+apiVersion: apps.kruise.io/v1alpha1
 kind: WorkloadSpread
 metadata: { namespace: shop, name: batch }
 spec:
@@ -11,7 +11,7 @@ spec:
   subsets:
     - name: preferred
       maxReplicas: 4
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: topology.kubernetes.io/zone, operator: In, values: [zone-d] }]
     - name: anywhere
 ---

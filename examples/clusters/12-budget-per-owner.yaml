@@ -1,6 +1,6 @@
 # A budget for each owner
 # Evict carts-0 and users-0: each StatefulSet has a slot of its own. orders has a pod down, so it has none.
-apiVersion: policy.kruise.io/v1beta1
+apiVersion: policy.kruise.io/v1alpha1
 kind: PodUnavailableBudget
 metadata:
   namespace: shop

@@ -1,6 +1,6 @@
 # One zone at a time
 # ingest-0 is down in zone-a. Evict ingest-1 in zone-b, which must wait, and then ingest-3 in zone-a.
-apiVersion: policy.kruise.io/v1beta1
+apiVersion: policy.kruise.io/v1alpha1
 kind: PodUnavailableBudget
 metadata:
   namespace: shop

@@ -1,6 +1,6 @@
 # Unready pods in a partition
 # All three pods look unready. Delete ledger-0: without the annotation, a client could delete them all.
-apiVersion: policy.kruise.io/v1beta1
+apiVersion: policy.kruise.io/v1alpha1
 kind: PodUnavailableBudget
 metadata:
   namespace: shop

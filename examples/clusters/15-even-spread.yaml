@@ -1,6 +1,6 @@
 # An even spread
 # Scale api to 9, and back to 3: the zones stay level at every size.
-apiVersion: apps.kruise.io/v1beta1
+apiVersion: apps.kruise.io/v1alpha1
 kind: WorkloadSpread
 metadata:
   namespace: shop
@@ -12,15 +12,15 @@ spec:
   subsets:
     - name: a
       maxReplicas: 34%
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: topology.kubernetes.io/zone, operator: In, values: [zone-a] }]
     - name: b
       maxReplicas: 33%
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: topology.kubernetes.io/zone, operator: In, values: [zone-b] }]
     - name: c
       maxReplicas: 33%
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: topology.kubernetes.io/zone, operator: In, values: [zone-c] }]
 ---
 apiVersion: apps/v1

@@ -1,6 +1,6 @@
 # Spot first, with a minimum on demand
 # Scale batch to 5, and then to 1: new pods go to spot, and the on-demand pod is the last to go.
-apiVersion: apps.kruise.io/v1beta1
+apiVersion: apps.kruise.io/v1alpha1
 kind: WorkloadSpread
 metadata:
   namespace: shop
@@ -12,10 +12,10 @@ spec:
   subsets:
     - name: spot
       maxReplicas: 10
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: capacity, operator: In, values: [spot] }]
     - name: on-demand
-      requiredNodeSelector:
+      requiredNodeSelectorTerm:
         matchExpressions: [{ key: capacity, operator: In, values: [on-demand] }]
 ---
 apiVersion: apps/v1

@@ -29,6 +29,22 @@ certManager:
   # {kind, name} of an issuer that fills in ca.crt. By default a self-signed one is made.
   issuerRef: {}
 
+# Where the replicas answer the API server. By default 10250, or 8443 with hostNetwork.
+port: null
+# For /metrics and the probes.
+metricsPort: 8080
+# For a cluster whose API server cannot reach pods, such as EKS with an overlay network.
+hostNetwork: false
+
+monitoring:
+  # The first two need the Prometheus Operator's definitions.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar picks up.
+  dashboard: false
+  # The labels by which your Prometheus selects the first two.
+  labels: {}
+
 logLevel: info
 # By default the chart makes a class of its own.
 priorityClassName: ""

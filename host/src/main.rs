@@ -1,4 +1,4 @@
-//! The `podballast` command. Only `serve` and `remove-webhooks` write to a cluster.
+//! The `podballast` command.
 
 mod cli;
 mod client;

@@ -16,7 +16,7 @@ const requirement: Shape = { key: any, operator: ['In', 'NotIn', 'Exists', 'Does
 const selector: Shape = { matchLabels: any, matchExpressions: requirement };
 const nodeTerm: Shape = { matchExpressions: requirement, matchFields: requirement };
 const targetRef: Shape = {
-  apiVersion: ['apps/v1', 'apps.kruise.io/v1beta1', 'batch/v1'],
+  apiVersion: ['apps/v1', 'apps.kruise.io/v1alpha1', 'batch/v1'],
   kind: ['Deployment', 'StatefulSet', 'ReplicaSet', 'CloneSet', 'Job'],
   name: any,
 };
@@ -37,8 +37,8 @@ const specs: Record<string, Shape> = {
     subsets: {
       name: any,
       maxReplicas: any,
-      requiredNodeSelector: nodeTerm,
-      preferredNodeSelector: { weight: any, preference: nodeTerm },
+      requiredNodeSelectorTerm: nodeTerm,
+      preferredNodeSelectorTerms: { weight: any, preference: nodeTerm },
       tolerations: {
         key: any,
         operator: ['Equal', 'Exists'],
@@ -52,10 +52,10 @@ const specs: Record<string, Shape> = {
 
 const target = '  targetRef: { apiVersion: apps/v1, kind: Deployment, name: ${web} }';
 const snippets: Completion[] = [
-  ['policy.kruise.io/v1beta1', 'PodUnavailableBudget', `${target}\n  maxUnavailable: 1`],
+  ['policy.kruise.io/v1alpha1', 'PodUnavailableBudget', `${target}\n  maxUnavailable: 1`],
   ['policy/v1', 'PodDisruptionBudget', '  selector:\n    matchLabels: { app: ${web} }\n  maxUnavailable: 1'],
   [
-    'apps.kruise.io/v1beta1',
+    'apps.kruise.io/v1alpha1',
     'WorkloadSpread',
     `${target}\n  subsets:\n    - name: first\n      maxReplicas: 2\n    - name: rest`,
   ],

@@ -28,7 +28,7 @@ spec:
       operations: [CREATE]
     - apiGroups: [""]
       apiVersions: [v1]
-      resources: [pods/resize]
+      resources: [pods/resize, pods/status]
       operations: [UPDATE]
     - apiGroups: [policy.kruise.io]
       apiVersions: [v1alpha1, v1beta1]
@@ -43,11 +43,21 @@ spec:
       expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
     - name: not-finished
       expression: oldObject == null || !(oldObject.?status.?phase.orValue("") in ["Succeeded", "Failed"])
+    # Any other write must pass while the policy server is down, the kubelet's reports above all.
     - name: could-disturb
       expression: >-
-        request.operation != "UPDATE" || object.spec != oldObject.spec
-        || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
-        || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+        request.operation != "UPDATE"
+        || oldObject.?status.?conditions.orValue([]).exists(condition, condition.type == "Ready" && condition.status == "True")
+        && (object.spec != oldObject.spec
+          || object.metadata.?labels.orValue({}).exists(key,
+            (key.startsWith("unavailable-pod.kruise.io/") || key == "apps.kruise.io/specified-delete")
+            && !(key in oldObject.metadata.?labels.orValue({})))
+          || ["apps.kruise.io/inplace-update-grace", "apps.kruise.io/inplace-update-state", "inplace-update-grace",
+            "inplace-update-state", "kruise.io/sidecarset-inplace-update-state", "kruise.io/sidecarset-injected-list"
+          ].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+          || oldObject.status.conditions.exists(before,
+            before.type in ["InPlaceUpdateReady", "KruisePodReady"] && before.status == "True"
+            && !object.?status.?conditions.orValue([]).exists(after, after.type == before.type && after.status == "True")))
     # No budget refuses these, and the taint manager gives up on a pod for good after a few failures.
     - name: can-wait
       expression: >-

@@ -9,7 +9,7 @@
 //! use std::time::SystemTime;
 //!
 //! let manifests = r#"
-//! apiVersion: policy.kruise.io/v1beta1
+//! apiVersion: policy.kruise.io/v1alpha1
 //! kind: PodUnavailableBudget
 //! metadata: { name: web }
 //! spec: { selector: { matchLabels: { app: web } }, minAvailable: 1 }

@@ -59,6 +59,11 @@ impl Resource {
         self.api_versions.first().map_or("", |api_version| group_of(api_version))
     }
 
+    /// Only these kinds can be absent from a cluster.
+    pub fn is_kruises(&self) -> bool {
+        self.group().ends_with("kruise.io")
+    }
+
     /// The kinds that a need for the whole slot stands for.
     pub fn listed_for(slot: Slot) -> impl Iterator<Item = &'static Self> {
         RESOURCES.iter().filter(move |resource| {

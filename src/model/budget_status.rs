@@ -12,6 +12,7 @@ pub(crate) const MAX_RESERVATIONS: usize = 2000;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct BudgetStatus {
+    /// The generation that these numbers were counted for.
     pub observed_generation: i64,
     /// Pods whose removal was allowed but may not show yet.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -19,14 +20,18 @@ pub struct BudgetStatus {
     /// Pods whose update was allowed but may not show yet.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unavailable_pods: BTreeMap<String, Time>,
+    /// How many more pods may be disrupted now.
     pub unavailable_allowed: i32,
+    /// The pods that are ready, and not being updated or removed.
     pub current_available: i32,
+    /// How many pods must stay available.
     pub desired_available: i32,
+    /// How many pods the workloads should have.
     pub total_replicas: i32,
 }
 
 impl BudgetStatus {
-    fn books(&mut self) -> [(&mut BTreeMap<String, Time>, i64); 2] {
+    fn reservations_and_lives(&mut self) -> [(&mut BTreeMap<String, Time>, i64); 2] {
         [(&mut self.disrupted_pods, DISRUPTED_LIFE), (&mut self.unavailable_pods, UNAVAILABLE_LIFE)]
     }
 
@@ -49,25 +54,25 @@ impl BudgetStatus {
     }
 
     pub fn reserve(&mut self, pod: &str, operation: Operation, now: Time) {
-        let book = if operation.removes_pod() { &mut self.disrupted_pods } else { &mut self.unavailable_pods };
-        book.insert(pod.into(), now.floor());
+        let reserved = if operation.removes_pod() { &mut self.disrupted_pods } else { &mut self.unavailable_pods };
+        reserved.insert(pod.into(), now.floor());
     }
 
     /// Restarts the pod's reservation if it is past half its life, so that it outlasts the retry. True if it did.
     pub fn renew(&mut self, pod: &str, now: Time) -> bool {
-        let mut books = self.books();
+        let mut both = self.reservations_and_lives();
         let is_young = |since: &Time, life: i64| now <= since.plus(life / 2);
-        if books.iter().any(|(book, life)| book.get(pod).is_some_and(|since| is_young(since, *life))) {
+        if both.iter().any(|(reserved, life)| reserved.get(pod).is_some_and(|since| is_young(since, *life))) {
             return false;
         }
-        books.iter_mut().filter_map(|(book, _)| book.get_mut(pod)).for_each(|since| *since = now.floor());
+        both.iter_mut().filter_map(|(reserved, _)| reserved.get_mut(pod)).for_each(|since| *since = now.floor());
         true
     }
 
     /// Drops the reservations that have expired, and those of pods that are no longer active.
     pub fn prune(&mut self, now: Time, is_active: impl Fn(&str) -> bool) {
-        for (book, life) in self.books() {
-            book.retain(|pod, since| now < since.plus(life) && is_active(pod));
+        for (reserved, life) in self.reservations_and_lives() {
+            reserved.retain(|pod, since| now < since.plus(life) && is_active(pod));
         }
     }
 
@@ -82,8 +87,10 @@ impl BudgetStatus {
 
     /// Takes over what `other` has reserved for the pod. True if that is anything.
     pub(crate) fn copy_reservation(&mut self, pod: &str, other: &Self) -> bool {
-        for ((book, _), theirs) in self.books().into_iter().zip([&other.disrupted_pods, &other.unavailable_pods]) {
-            book.extend(theirs.get(pod).map(|since| (pod.into(), *since)));
+        for ((reserved, _), theirs) in
+            self.reservations_and_lives().into_iter().zip([&other.disrupted_pods, &other.unavailable_pods])
+        {
+            reserved.extend(theirs.get(pod).map(|since| (pod.into(), *since)));
         }
         self.reservation(pod).is_some()
     }
@@ -95,7 +102,8 @@ impl BudgetStatus {
     }
 
     pub fn next_expiry(&self) -> Option<Time> {
-        let first = |book: &BTreeMap<String, Time>, life| book.values().min().map(|since| since.plus(life).ceil());
+        let first =
+            |reserved: &BTreeMap<String, Time>, life| reserved.values().min().map(|since| since.plus(life).ceil());
         Time::earliest(first(&self.disrupted_pods, DISRUPTED_LIFE), first(&self.unavailable_pods, UNAVAILABLE_LIFE))
     }
 }

@@ -1,8 +1,8 @@
 //! The answer to an admission request, and how it explains itself.
 
-use super::Effect;
 use super::patch::PatchOperation;
 use super::wording::joined;
+use super::{Effect, Target};
 use crate::Error;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -25,6 +25,9 @@ pub struct Decision {
     /// To be committed before the host answers.
     pub effects: Vec<Effect>,
     pub explanation: Vec<Step>,
+    /// The budget that refused, or the spread that had no room, for a host's metrics and Events.
+    #[serde(skip)]
+    pub limited_by: Option<Target>,
 }
 
 /// Why a request was allowed or denied. These words are stable.
@@ -121,6 +124,7 @@ impl Decision {
             patch: Vec::new(),
             effects: Vec::new(),
             explanation: steps,
+            limited_by: None,
         }
     }
 

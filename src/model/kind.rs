@@ -11,8 +11,11 @@ pub fn group_of(api_version: &str) -> &str {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Reference {
+    /// Such as `apps/v1`. Only the group has to match.
     pub api_version: String,
+    /// Such as `Deployment`.
     pub kind: String,
+    /// The object's name, in the same namespace.
     pub name: String,
 }
 

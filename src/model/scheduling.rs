@@ -8,7 +8,9 @@ use serde::Deserialize;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeTerm {
+    /// Requirements on the node's labels.
     pub match_expressions: Vec<Requirement>,
+    /// Requirements on the node's `metadata.name`.
     pub match_fields: Vec<Requirement>,
 }
 
@@ -16,7 +18,9 @@ pub struct NodeTerm {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct PreferredTerm {
+    /// How much the scheduler favours these nodes, from 1 to 100.
     pub weight: i32,
+    /// The nodes to favour.
     pub preference: NodeTerm,
 }
 
@@ -24,10 +28,15 @@ pub struct PreferredTerm {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Toleration {
+    /// The taint's key. Empty, with `Exists`, tolerates every taint.
     pub key: String,
+    /// `Equal`, the default, or `Exists`.
     pub operator: String,
+    /// The taint's value, for `Equal`.
     pub value: String,
+    /// `NoSchedule`, `PreferNoSchedule` or `NoExecute`. Empty means all three.
     pub effect: String,
+    /// How long the pod may stay on a node with a `NoExecute` taint.
     pub toleration_seconds: Option<i64>,
 }
 

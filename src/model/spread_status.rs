@@ -13,6 +13,7 @@ pub(crate) const UNLIMITED: i32 = -1;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct SpreadStatus {
+    /// The generation that these numbers were counted for.
     pub observed_generation: i64,
     /// The pods of all revisions together.
     pub subset_statuses: Vec<SubsetStatus>,
@@ -25,14 +26,19 @@ pub struct SpreadStatus {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct SubsetStatus {
+    /// The subset's name.
     pub name: String,
+    /// Its pods that are neither terminating nor finished.
     pub replicas: i32,
+    /// Whether it is `Schedulable`, under the `Adaptive` strategy.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<SubsetCondition>,
     /// The free places; -1 without a cap.
     pub missing_replicas: i32,
+    /// Pods that were given a place but may not exist yet.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub creating_pods: BTreeMap<String, Time>,
+    /// Pods whose removal was allowed but may not show yet.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub deleting_pods: BTreeMap<String, Time>,
 }
@@ -41,11 +47,16 @@ pub struct SubsetStatus {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct SubsetCondition {
+    /// Always `Schedulable`.
     pub r#type: String,
+    /// `False` while new pods pass over the subset.
     pub status: String,
+    /// When the status last changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_transition_time: Option<Time>,
+    /// `Sufficient` or `PodUnschedulable`.
     pub reason: String,
+    /// Further detail, if there is any.
     pub message: String,
 }
 

@@ -180,9 +180,13 @@ impl Admission<'_> {
         let decision = match (request.verb()?, request.sub_resource.as_str()) {
             (Verb::Create, "eviction") => self.eviction(extras)?,
             (Verb::Delete, "") if is_pod => self.disruption(&request.old_object()?, Operation::Delete, extras)?,
-            (Verb::Update, via @ ("" | "resize")) if is_pod && self.settings.applies(Rule::Budget) => {
+            (Verb::Update, via @ ("" | "resize" | "status")) if is_pod && self.settings.applies(Rule::Budget) => {
                 let (old, new): (Pod<'_>, Pod<'_>) = (request.old_object()?, request.object()?);
-                match budget::classify_update(&old, &new, via == "resize")? {
+                let operation = match via {
+                    "status" => budget::classify_status_write(&old, &new)?,
+                    _ => budget::classify_update(&old, &new, via == "resize")?,
+                };
+                match operation {
                     Some(operation) => self.disruption(&old, operation, Extras::default())?,
                     None => {
                         Decision::new(Reason::NotDisruptive, format!("this update cannot disturb {}", old.pod_title()))

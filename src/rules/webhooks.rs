@@ -1,4 +1,4 @@
-//! Which admission webhooks see a pod's eviction or deletion, and whether one of them enforces PodUnavailableBudgets.
+//! Which admission webhooks see a request, and whether one of them enforces PodUnavailableBudgets.
 
 use super::scheduling::namespace_matches;
 use crate::Error;
@@ -30,17 +30,40 @@ struct WebhookRule {
     scope: String,
 }
 
+/// As much of a request as decides which webhooks see it.
+#[derive(Clone, Copy, Default)]
+pub struct Call<'a> {
+    pub operation: &'a str,
+    pub group: &'a str,
+    pub resource: &'a str,
+    pub subresource: &'a str,
+    /// Empty for an object that has none.
+    pub namespace: &'a str,
+    pub labels: Option<&'a StringMap<'a>>,
+}
+
+impl<'a> Call<'a> {
+    pub fn on_pod(operation: &'a str, namespace: &'a str) -> Self {
+        Self { operation, resource: "pods", namespace, ..Self::default() }
+    }
+
+    /// An object selector is matched against the Eviction, which has no labels, and never against the pod.
+    pub fn eviction(namespace: &'a str) -> Self {
+        Self { subresource: "eviction", ..Self::on_pod("CREATE", namespace) }
+    }
+}
+
 impl WebhookRule {
-    fn covers(&self, operation: &str, subresource: &str) -> bool {
+    fn covers(&self, call: &Call<'_>) -> bool {
         let is = |pattern: &str, value: &str| pattern == "*" || pattern == value;
-        let names_pods = |pattern: &String| {
-            let (resource, own_subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
-            is(resource, "pods") && is(own_subresource, subresource)
+        let names_resource = |pattern: &String| {
+            let (resource, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
+            is(resource, call.resource) && is(subresource, call.subresource)
         };
-        self.scope != "Cluster"
-            && self.api_groups.iter().any(|group| is(group, ""))
-            && self.operations.iter().any(|own| is(own, operation))
-            && self.resources.iter().any(names_pods)
+        self.scope != if call.namespace.is_empty() { "Namespaced" } else { "Cluster" }
+            && self.api_groups.iter().any(|group| is(group, call.group))
+            && self.operations.iter().any(|own| is(own, call.operation))
+            && self.resources.iter().any(names_resource)
     }
 }
 
@@ -78,16 +101,18 @@ impl<'a> Webhooks<'a> {
         Ok(Some(Self { cluster, all }))
     }
 
-    fn reaches(&self, webhook: &Webhook, namespace: &str, labels: &StringMap<'_>) -> bool {
-        webhook.object_selector.matches(labels)
-            && namespace_matches(&webhook.namespace_selector, namespace, self.cluster.namespaces.as_ref())
-                != Some(false)
+    pub fn seeing(&self, call: Call<'_>) -> impl Iterator<Item = &Webhook> {
+        self.all.iter().filter(move |webhook| {
+            let namespaces = self.cluster.namespaces.as_ref();
+            webhook.rules.iter().any(|rule| rule.covers(&call))
+                && webhook.object_selector.matches(call.labels.unwrap_or(&StringMap::default()))
+                && (call.namespace.is_empty()
+                    || namespace_matches(&webhook.namespace_selector, call.namespace, namespaces) != Some(false))
+        })
     }
 
-    /// An object selector is matched against the Eviction, which has no labels, and never against the pod.
     pub fn seeing_evictions(&self, namespace: &str) -> impl Iterator<Item = &Webhook> {
-        let sees = |webhook: &&Webhook| webhook.rules.iter().any(|rule| rule.covers("CREATE", "eviction"));
-        self.all.iter().filter(sees).filter(move |webhook| self.reaches(webhook, namespace, &StringMap::default()))
+        self.seeing(Call::eviction(namespace))
     }
 
     /// Says so if no PodUnavailableBudget of the namespace has any effect on evictions.
@@ -113,8 +138,7 @@ impl<'a> Webhooks<'a> {
     }
 
     fn seeing_deletion(&self, pod: &Pod<'_>) -> impl Iterator<Item = &Webhook> {
-        let sees = |webhook: &&Webhook| webhook.rules.iter().any(|rule| rule.covers("DELETE", ""));
-        self.all.iter().filter(sees).filter(|webhook| self.reaches(webhook, pod.namespace(), &pod.metadata.labels))
+        self.seeing(Call { labels: Some(&pod.metadata.labels), ..Call::on_pod("DELETE", pod.namespace()) })
     }
 }
 

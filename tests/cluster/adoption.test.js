@@ -203,9 +203,9 @@ describe('adopting podballast serve', withHelm, () => {
         clientConfig: { service: { namespace: 'kruise-system', name: 'kruise' } },
       })),
     });
-    const manager = (gates) => {
+    const manager = (gates, image = 'kruise-manager:v1.9.0') => {
       const deployment = k.workload('Deployment', 'kruise-controller-manager', 1);
-      deployment.spec.template.spec.containers[0].args = [`--feature-gates=${gates}`];
+      deployment.spec.template.spec.containers = [{ name: 'manager', image, args: [`--feature-gates=${gates}`] }];
       return deployment;
     };
     await cluster.apply(
@@ -222,6 +222,8 @@ describe('adopting podballast serve', withHelm, () => {
     await enforces('1,0,0');
     await cluster.deploy('kruise-system', manager('WorkloadSpread=false'));
     await enforces('0,1,1');
+    await cluster.deploy('kruise-system', manager('WorkloadSpread=false', 'mirror:5000/kruise-manager:v1.7.4'));
+    await enforces('0,1,0');
     await cluster.kubectl([
       'delete',
       'mutatingwebhookconfiguration/kruise-mutating-webhook-configuration',

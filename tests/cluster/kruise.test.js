@@ -1,14 +1,14 @@
-// Hands budgets and spreads from the real Kruise to `podballast serve`, and back, in the steps that docs/serve.md gives.
+// Hands budgets and spreads from the real Kruise to `podballast serve`, and back, in the steps that docs/beside-kruise.md gives.
+// It uses v1alpha1, so that it runs against a release too.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
-import { controlPlane, manifest, run, until } from '../support/control-plane.js';
+import { controlPlane, manifest, until } from '../support/control-plane.js';
 import { kruise, withKruise } from '../support/kruise.js';
-import { root } from '../support/module.js';
 import * as k from '../support/objects.js';
-import { install } from '../support/webhook.js';
+import { install, podballast } from '../support/webhook.js';
 
 const ZONE = 'topology.kubernetes.io/zone';
+const alpha = (object) => ({ ...manifest('shop', object), apiVersion: object.apiVersion.replace('beta', 'alpha') });
 
 describe('beside Kruise', withKruise, () => {
   let cluster, peer, webhook, replica;
@@ -16,9 +16,9 @@ describe('beside Kruise', withKruise, () => {
   const subset = (zone, maxReplicas) => ({
     name: zone,
     maxReplicas,
-    requiredNodeSelector: { matchExpressions: [{ key: ZONE, operator: 'In', values: [`zone-${zone}`] }] },
+    requiredNodeSelectorTerm: { matchExpressions: [{ key: ZONE, operator: 'In', values: [`zone-${zone}`] }] },
   });
-  const budget = (maxUnavailable) => manifest('shop', k.budget('web', { targetRef: k.refTo(web), maxUnavailable }));
+  const budget = (maxUnavailable) => alpha(k.budget('web', { targetRef: k.refTo(web), maxUnavailable }));
   const enforces = (count) =>
     until(`${count} features to be enforced`, async () => (await replica.metric('enforcing')) === count);
   before(async () => {
@@ -29,7 +29,7 @@ describe('beside Kruise', withKruise, () => {
     await cluster.deploy('shop', web);
     await cluster.apply(
       budget(2),
-      manifest('shop', k.spread('web', { targetRef: k.refTo(web), subsets: [subset('a', 3), subset('b')] })),
+      alpha(k.spread('web', { targetRef: k.refTo(web), subsets: [subset('a', 3), subset('b')] })),
     );
     webhook = await install(cluster);
     replica = await webhook.start();
@@ -48,7 +48,7 @@ describe('beside Kruise', withKruise, () => {
     await until('the status', async () => {
       const { status } = await cluster.must(
         'GET',
-        '/apis/policy.kruise.io/v1beta1/namespaces/shop/podunavailablebudgets/web',
+        '/apis/policy.kruise.io/v1alpha1/namespaces/shop/podunavailablebudgets/web',
       );
       return status?.currentAvailable === replicas && status.unavailableAllowed === 2;
     });
@@ -75,7 +75,9 @@ describe('beside Kruise', withKruise, () => {
       'GET',
       '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/workloadspreads.apps.kruise.io',
     );
-    assert.equal(spec.conversion.strategy, 'Webhook');
+    assert.equal(spec.conversion.strategy, spec.versions.length > 1 ? 'Webhook' : 'None');
+    assert.match((await podballast('doctor')).stdout, /PodUnavailableBudget +web +ok +Kruise/);
+    assert.equal((await podballast('hand-over')).status, 1);
   });
 
   test('once they are off, podballast carries on from its statuses', async () => {
@@ -85,16 +87,26 @@ describe('beside Kruise', withKruise, () => {
     assert.deepEqual(await exercise(6), [201, 201, 429]);
   });
 
-  test("the manual's command stops Kruise from refusing every write of a budget", async () => {
+  test('hand-over stops Kruise from refusing every write of a budget', async () => {
     await assert.rejects(cluster.apply(budget(3)), /feature-gate/);
-    const [, command] = readFileSync(`${root}docs/serve.md`, 'utf8').match(/```sh\n([^`]*vworkloadspread[^`]*)```/);
-    assert.equal((await run('bash', ['-eo', 'pipefail', '-c', command])).stderr, '');
+    assert.match((await podballast('doctor')).stdout, /refuses every write of a budget/);
+    assert.equal((await podballast('hand-over')).status, 0);
     await peer.start('PodUnavailableBudgetDeleteGate=false,WorkloadSpread=false');
     await cluster.apply(budget(3));
     await cluster.apply(budget(2));
   });
 
   test('with the gates on again, Kruise carries on from ours', async () => {
+    assert.equal((await podballast('hand-over', '--undo')).status, 0);
+    await until(
+      'Kruise to check budgets',
+      () =>
+        cluster.apply(budget(3)).then(
+          () => cluster.apply(budget(2)),
+          () => true,
+        ),
+      10,
+    );
     await peer.start('ResourcesDeletionProtection=true');
     await enforces(0);
     await until('Kruise to annotate its pods', async () =>

@@ -122,22 +122,22 @@ export async function controlPlane() {
       await sleep(500);
       await until('the API server', async () => (await kubectl(['get', '--raw', '/readyz'])).status === 0);
     },
-    /** Defines a kind in example.com/v1 whose replicas are `spec.size`. Returns the path of a namespace's objects. */
-    async defineKind(kind, { hasScale = true } = {}) {
-      const plural = `${kind.toLowerCase()}s`;
+    /** Defines a kind, by default in example.com/v1, whose replicas are `spec.size`. Returns the path of a namespace's objects. */
+    async defineKind(kind, { hasScale = true, apiVersion = 'example.com/v1', scope = 'Namespaced' } = {}) {
+      const [plural, [group, version]] = [`${kind.toLowerCase().replace(/y$/, 'ie')}s`, apiVersion.split('/')];
       const subresources = hasScale
         ? { scale: { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' } }
         : {};
       const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-      const versions = [{ name: 'v1', served: true, storage: true, schema, subresources }];
+      const versions = [{ name: version, served: true, storage: true, schema, subresources }];
       await apply({
         apiVersion: 'apiextensions.k8s.io/v1',
         kind: 'CustomResourceDefinition',
-        metadata: { name: `${plural}.example.com` },
-        spec: { group: 'example.com', scope: 'Namespaced', names: { kind, plural }, versions },
+        metadata: { name: `${plural}.${group}` },
+        spec: { group, scope, names: { kind, plural }, versions },
       });
       await kubectl(['wait', '--for', 'condition=Established', 'crd', '--all']);
-      return (namespace) => `/apis/example.com/v1/namespaces/${namespace}/${plural}`;
+      return (namespace) => `/apis/${apiVersion}/namespaces/${namespace}/${plural}`;
     },
     async installKruiseDefinitions() {
       await kubectl(['apply', '-f', `${harness}/crds.json`]);

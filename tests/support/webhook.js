@@ -10,6 +10,7 @@ import { freePorts, run, stop, tether, until } from './control-plane.js';
 import { needing, root } from './module.js';
 
 export const withHelm = needing('kube-apiserver', 'etcd', 'kubectl', 'helm');
+export const podballast = (...args) => run(`${root}dist/podballast`, args);
 export const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1';
 
 export function render(values = {}) {
@@ -19,10 +20,13 @@ export function render(values = {}) {
     { input: JSON.stringify(values), encoding: 'utf8' },
   );
   assert.equal(status, 0, stderr);
-  return parseAllDocuments(stdout)
+  return objectsIn(stdout);
+}
+
+export const objectsIn = (yaml) =>
+  parseAllDocuments(yaml)
     .map((document) => document.toJS())
     .filter(Boolean);
-}
 
 const SERVICE = 'podballast.podballast.svc';
 
@@ -52,14 +56,32 @@ async function balancer(folder, replicas) {
   return server;
 }
 
-/** With `direct`, the API server calls the one replica itself. With `ownCertificate`, that makes its certificate. */
-export async function install(cluster, values = {}, { ownCertificate = false, direct = ownCertificate } = {}) {
+/** Runs the real helm, with its files in the control plane's folder, and resolves to what it printed. */
+export async function helm({ folder }, ...args) {
+  const homes = ['CACHE', 'CONFIG', 'DATA'].map((name) => [`HELM_${name}_HOME`, `${folder}/helm`]);
+  const { status, stdout, stderr } = await run('helm', args, { env: { ...process.env, ...Object.fromEntries(homes) } });
+  if (status !== 0) throw new Error(stderr);
+  return stdout;
+}
+
+/**
+ * With `direct`, the API server calls the one replica itself. With `ownCertificate`, that makes its certificate. With
+ * `isReleased`, helm has installed the chart already.
+ */
+export async function install(
+  cluster,
+  values = {},
+  { ownCertificate = false, direct = ownCertificate, isReleased = false } = {},
+) {
   const { folder } = cluster;
   const replicas = [];
   await issue(folder, 'service', `subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:${SERVICE}`);
   const service = await balancer(folder, replicas);
   const port = direct ? await freePorts(2) : service.address().port;
-  const objects = render({ installCRDs: true, ...values });
+  const released = (part) => helm(cluster, 'get', part, '-n', 'podballast', 'podballast');
+  const objects = isReleased
+    ? objectsIn((await released('manifest')) + (await released('hooks')))
+    : render({ installCRDs: true, ...values });
   const find = (kind) => objects.find((object) => object.kind === kind);
   const configurations = objects.filter(({ webhooks }) => webhooks);
   for (const webhook of configurations.flatMap(({ webhooks }) => webhooks)) {
@@ -69,7 +91,23 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
   // There is no network for Services, but the API server follows an ExternalName.
   find('Service').spec = { type: 'ExternalName', externalName: 'localhost' };
   await cluster.call('POST', '/api/v1/namespaces', { metadata: { name: 'podballast' } });
-  const apply = () => cluster.apply(...objects.filter(({ kind }) => kind !== 'Job'));
+  async function apply() {
+    if (!isReleased) return cluster.apply(...objects.filter(({ kind }) => kind !== 'Job'));
+    // Only fields that the chart leaves out are set, so that they stay out of helm's way.
+    const patch = async (kind, body) =>
+      assert.equal(
+        (await cluster.kubectl(['patch', '-n', 'podballast', kind, 'podballast', '-p', JSON.stringify(body)])).stderr,
+        '',
+      );
+    await patch('service', { spec: find('Service').spec });
+    for (const { kind, webhooks } of configurations) {
+      const called = webhooks.map(({ name, clientConfig: { caBundle } }) => ({
+        name,
+        clientConfig: { service: { port }, caBundle },
+      }));
+      await patch(kind, { webhooks: called });
+    }
+  }
   await apply();
   const kubeconfig = JSON.parse(readFileSync(process.env.KUBECONFIG, 'utf8'));
   const token = await cluster.kubectl(['create', 'token', '-n', 'podballast', 'podballast', '--duration=3h']);
@@ -134,7 +172,8 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
   const running = () => replicas.filter(({ isReady }) => isReady);
   async function reached() {
     const { webhooks } = await cluster.must('GET', `${CONFIGURATIONS}/validatingwebhookconfigurations/podballast`);
-    return webhooks[0].rules ? webhooks[0].namespaceSelector.matchExpressions[0].values : [];
+    const { rules, namespaceSelector } = webhooks.find(({ name }) => name.startsWith('disruption.'));
+    return rules ? namespaceSelector.matchExpressions.find(({ operator }) => operator === 'In').values : [];
   }
   return {
     start,
@@ -156,9 +195,10 @@ export async function install(cluster, values = {}, { ownCertificate = false, di
       await new Promise((resolve) => setTimeout(resolve, 300));
     },
     stopAll: () => Promise.all(running().map((replica) => replica.stop())),
-    /** Runs the chart's pre-delete hook. */
+    runHook: () => assert.equal(spawnSync(`${root}dist/podballast`, argsOf('Job'), { env }).status, 0),
+    /** Runs the chart's pre-delete hook, unless helm is to. */
     async uninstall() {
-      if (find('Job')) assert.equal(spawnSync(`${root}dist/podballast`, argsOf('Job'), { env }).status, 0);
+      if (find('Job') && !isReleased) this.runHook();
       await this.stopAll();
       service.close().closeAllConnections();
     },

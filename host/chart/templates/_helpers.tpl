@@ -13,6 +13,13 @@ namespace: {{ .Release.Namespace | quote }}
 podballast.{{ .Release.Namespace }}.svc
 {{- end }}
 
+{{/* A private GKE cluster's API server reaches only 443 and 10250. On the host's network the kubelet has the latter. */}}
+{{- define "podballast.port" -}}
+{{- $port := .Values.port | default (ternary 8443 10250 (.Values.hostNetwork | default false)) | int -}}
+{{- if and .Values.hostNetwork (eq $port 10250) }}{{ fail "with hostNetwork, port 10250 is the kubelet's" }}{{ end -}}
+{{ $port }}
+{{- end }}
+
 {{- define "podballast.makesCertificate" -}}
 {{ if not (or .Values.controllerOnly .Values.certManager.enabled) }}true{{ end }}
 {{- end }}
@@ -33,13 +40,13 @@ resources: {{ toJson .Values.resources }}
 securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: [ALL] } }
 {{- end }}
 
-{{/* Takes the root and the failure policy. podballast sets the path, which ends in a secret. */}}
+{{/* Takes the root, the failure policy, and "always" if an audit keeps that policy. podballast sets the path, which ends in a secret. */}}
 {{- define "podballast.webhook" -}}
 {{- $root := index . 0 -}}
 admissionReviewVersions: [v1]
 clientConfig:
   service: { namespace: {{ $root.Release.Namespace | quote }}, name: podballast }
-failurePolicy: {{ ternary "Ignore" (index . 1) $root.Values.audit }}
+failurePolicy: {{ ternary "Ignore" (index . 1) (and $root.Values.audit (eq (len .) 2)) }}
 sideEffects: NoneOnDryRun
 timeoutSeconds: 5
 {{- end }}

@@ -1,5 +1,6 @@
 {{- if and .Values.audit .Values.controllerOnly }}{{ fail "audit and controllerOnly exclude each other" }}{{ end -}}
 {{- $hasFiles := and .Values.certManager.enabled (not .Values.controllerOnly) -}}
+{{- $metricsPort := .Values.metricsPort | default 8080 | int -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "podballast.namespaced" . | nindent 2 }}
@@ -16,6 +17,10 @@ spec:
       annotations: {{ merge (dict "checksum/settings" (list .Values.settings .Values.clientCA | toJson | sha256sum)) .Values.podAnnotations | toJson }}
     spec:
       {{- include "podballast.pod" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       priorityClassName: {{ .Values.priorityClassName | default "podballast" | quote }}
       affinity:
         podAntiAffinity:
@@ -36,12 +41,12 @@ spec:
             - serve
             - {{ printf "--namespace=%s" .Release.Namespace | quote }}
             - --settings=/etc/podballast/settings.json
-            - --health-listen=0.0.0.0:8080
+            - --health-listen=:{{ $metricsPort }}
             - --log-level={{ .Values.logLevel }}
             {{- if .Values.controllerOnly }}
             - --controller-only
             {{- else }}
-            - --listen=0.0.0.0:8443
+            - --listen=:{{ include "podballast.port" . }}
             - --secret-path
             {{- if .Values.clientCA }}
             - --client-ca=/etc/podballast/client-ca.crt
@@ -64,8 +69,8 @@ spec:
             - --take-over={{ . }}
             {{- end }}
           ports:
-            - { name: https, containerPort: 8443 }
-            - { name: metrics, containerPort: 8080 }
+            - { name: https, containerPort: {{ include "podballast.port" . }} }
+            - { name: metrics, containerPort: {{ $metricsPort }} }
           readinessProbe:
             httpGet: { port: metrics, path: /readyz }
             periodSeconds: 2

@@ -23,9 +23,14 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [podballast, kruise-mutating-webhook-configuration, kruise-validating-webhook-configuration]
   {{- if not .Values.controllerOnly }}
-  - verbs: [get, patch, delete]
+  - verbs: [get, delete]
     apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [podballast]
+  # The ValidatingAdmissionPolicy limits what it may change.
+  - verbs: [patch]
+    apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations{{ if not .Values.audit }}, mutatingwebhookconfigurations{{ end }}]
     resourceNames: [podballast]
   # For a protected namespace.
   - { verbs: [list], apiGroups: [""], resources: [persistentvolumeclaims] }

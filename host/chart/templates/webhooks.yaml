@@ -12,6 +12,11 @@ disruption.podballast.dev:
   - { operations: [DELETE, UPDATE], resources: [pods], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
   - { operations: [UPDATE], resources: [pods/resize], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
   - { operations: [CREATE], resources: [pods/eviction], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
+readiness.podballast.dev:
+  - { operations: [UPDATE], resources: [pods/status], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
+{{- if .Values.audit }}
+{{ include "podballast.placementRules" . }}
+{{- end }}
 {{- end }}
 
 {{/* For the other namespaces that hold a PodDisruptionBudget which guards deletions. */}}
@@ -25,11 +30,21 @@ deletion.podballast.dev:
   expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
 - name: is-not-finished
   expression: oldObject == null || !(oldObject.?status.?phase.orValue("") in ["Succeeded", "Failed"])
+# Any other write of a label or an annotation must pass while podballast is down, and so must the kubelet's reports.
 - name: could-disturb
   expression: >-
-    request.operation != "UPDATE" || object.spec != oldObject.spec
-    || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
-    || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+    request.operation != "UPDATE"
+    || oldObject.?status.?conditions.orValue([]).exists(condition, condition.type == "Ready" && condition.status == "True")
+    && (object.spec != oldObject.spec
+      || object.metadata.?labels.orValue({}).exists(key,
+        (key.startsWith("unavailable-pod.kruise.io/") || key == "apps.kruise.io/specified-delete")
+        && !(key in oldObject.metadata.?labels.orValue({})))
+      || ["apps.kruise.io/inplace-update-grace", "apps.kruise.io/inplace-update-state", "inplace-update-grace",
+        "inplace-update-state", "kruise.io/sidecarset-inplace-update-state", "kruise.io/sidecarset-injected-list"
+      ].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+      || oldObject.status.conditions.exists(before,
+        before.type in ["InPlaceUpdateReady", "KruisePodReady"] && before.status == "True"
+        && !object.?status.?conditions.orValue([]).exists(after, after.type == before.type && after.status == "True")))
 # No budget refuses these, and the taint manager gives up on a pod for good after a few failures.
 - name: can-wait
   expression: >-
@@ -51,15 +66,21 @@ annotations:
   {{- end }}
 {{- end }}
 
+{{- define "podballast.placement" -}}
+- name: placement.podballast.dev
+  {{- include "podballast.webhook" (list . "Ignore") | nindent 2 }}
+  matchConditions:
+    - { name: has-an-owner, expression: "has(object.metadata.ownerReferences)" }
+{{- end }}
+
 {{- if not .Values.controllerOnly }}
+{{- if not .Values.audit }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata: {{- include "podballast.configuration" (list . "podballast.placementRules") | nindent 2 }}
 webhooks:
-  - name: placement.podballast.dev
-    {{- include "podballast.webhook" (list . "Ignore") | nindent 4 }}
-    matchConditions:
-      - { name: has-an-owner, expression: "has(object.metadata.ownerReferences)" }
+  {{- include "podballast.placement" . | nindent 2 }}
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -98,4 +119,27 @@ webhooks:
     {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
     matchConditions:
       {{- include "podballast.disruptionConditions" . | nindent 6 }}
+
+  # Kruise begins an in-place update by turning a readiness gate off. The selector spares a Deployment's pods the check.
+  - name: readiness.podballast.dev
+    {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
+    objectSelector:
+      matchExpressions: [{ key: controller-revision-hash, operator: Exists }]
+    matchConditions:
+      {{- include "podballast.disruptionConditions" . | nindent 6 }}
+
+  # It reaches only the question of `podballast doctor`, which must see a failure even in an audit.
+  - name: doctor.podballast.dev
+    {{- include "podballast.webhook" (list . "Fail" "always") | nindent 4 }}
+    rules:
+      - { operations: [CREATE], resources: [configmaps], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
+    objectSelector:
+      matchExpressions: [{ key: podballast.dev/doctor, operator: Exists }]
+    matchConditions:
+      - { name: is-a-dry-run, expression: "request.?dryRun.orValue(false)" }
+  {{- if .Values.audit }}
+
+  # Here it cannot change a pod, whatever it answers.
+  {{- include "podballast.placement" . | nindent 2 }}
+  {{- end }}
 {{- end }}

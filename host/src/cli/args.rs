@@ -1,14 +1,15 @@
 //! The commands and their arguments.
 
 use super::flags::Flags;
-use super::{can_i::Removal, drain, order::Purpose};
+use super::{can_i::Removal, drain, migrate_crds, order::Purpose};
 use crate::serve::Serve;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::path::PathBuf;
 
 /// Will this drain finish? Is this really protected?
 ///
-/// Reads the files given with -f, or else the cluster of your kubeconfig. Only serve and remove-webhooks write.
+/// Reads the files given with -f, or else the cluster of your kubeconfig. Only serve, remove-webhooks, hand-over and
+/// migrate-crds write.
 #[derive(Parser)]
 #[command(
     name = "podballast",
@@ -64,8 +65,22 @@ pub enum Command {
         #[arg(default_value = "-")]
         review: PathBuf,
     },
-    /// Run the admission webhook and its controller; -n names the namespace of its Lease
+    /// Run the admission webhook and its controller
     Serve(Serve),
+    /// Say whether each budget, spread and protection label is really enforced, and by whom
+    Doctor,
+    /// Once Kruise's gates are off: remove its checks of budgets and spreads, and protect their definitions
+    HandOver {
+        /// Put everything back
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Move the stored budgets and spreads between podballast's definitions and Kruise's
+    MigrateCrds {
+        /// Whose definitions are to hold them
+        #[arg(long, value_enum)]
+        to: migrate_crds::Owner,
+    },
     /// Delete the webhook configurations that serve keeps, as the chart does before it is uninstalled
     RemoveWebhooks,
     /// Print the definitions of PodUnavailableBudget and WorkloadSpread, for a cluster without Kruise
@@ -78,4 +93,30 @@ pub enum Command {
     /// Print a script that completes these commands in your shell
     #[command(alias = "completions")]
     Completion { shell: clap_complete::Shell },
+}
+
+const CONNECTION: [&str; 2] = ["context", "kubeconfig"];
+
+impl Args {
+    /// Every command accepts the shared flags, but these list only the ones that they use.
+    pub fn with_own_flags() -> clap::Command {
+        let used: [(&str, &[&str]); 8] = [
+            ("serve", &[&CONNECTION[..], &["namespace", "settings"]].concat()),
+            ("doctor", &[&CONNECTION[..], &["namespace", "output"]].concat()),
+            ("hand-over", &CONNECTION),
+            ("migrate-crds", &CONNECTION),
+            ("remove-webhooks", &CONNECTION),
+            ("crds", &[]),
+            ("call", &[]),
+            ("completion", &[]),
+        ];
+        let root = Self::command();
+        let shared: Vec<clap::Arg> = root.get_arguments().filter(|flag| flag.is_global_set()).cloned().collect();
+        let namespace = shared.iter().filter(|flag| flag.get_id() == "namespace");
+        let namespace = namespace.map(|flag| flag.clone().help("The namespace of its Lease and its Secret"));
+        used.into_iter().fold(root.mut_subcommand("serve", |serve| serve.args(namespace)), |root, (name, used)| {
+            let unused = shared.iter().filter(|flag| !used.contains(&flag.get_id().as_str()));
+            root.mut_subcommand(name, |command| command.args(unused.map(|flag| flag.clone().hide(true))))
+        })
+    }
 }

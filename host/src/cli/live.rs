@@ -9,7 +9,7 @@ use podballast_core::context::{Cluster, Fetch, Need, Resource, Slot, Supply, fet
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Live {
-    runtime: tokio::runtime::Runtime,
+    pub runtime: tokio::runtime::Runtime,
     pub api: Api,
     /// Fetched JSON, which the cluster's views borrow.
     texts: FrozenVec<String>,

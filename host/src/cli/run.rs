@@ -3,10 +3,13 @@
 use super::args::{Args, Command};
 use super::flags::{Flags, Format};
 use super::session::{Session, Source};
-use super::{admit, call, can_i, drain, fit, lint, order, print, rollout, snapshot, status};
+use super::{
+    admit, call, can_i, doctor, drain, fit, hand_over, lint, migrate_crds, order, print, rollout, snapshot, status,
+};
+use crate::client::{self, Api};
 use crate::serve;
 use anyhow::{Result, ensure};
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -14,7 +17,8 @@ const BLOCKED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
 pub fn main() -> ExitCode {
-    match run(&Args::parse()) {
+    let args = Args::from_arg_matches(&Args::with_own_flags().get_matches()).unwrap_or_else(|error| error.exit());
+    match run(&args) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(BLOCKED),
         Err(error) => {
@@ -67,7 +71,12 @@ fn run(Args { command, flags }: &Args) -> Result<bool> {
             ensure!(flags.files.is_empty() && flags.now.is_none(), "serve takes neither -f nor --now");
             serve::run(&flags.connection(), flags.namespace.clone(), options, flags.read_settings()?).map(|()| true)
         }
-        Command::RemoveWebhooks => serve::remove_webhooks(&flags.connection()).map(|()| true),
+        Command::Doctor => in_session(flags, All, |session| doctor::run(session, flags.namespace.as_deref())),
+        Command::HandOver { undo } => writing(flags, async |api| hand_over::run(api, *undo).await),
+        Command::MigrateCrds { to } => writing(flags, async |api| migrate_crds::run(api, *to).await),
+        Command::RemoveWebhooks => {
+            writing(flags, async |api| Ok(serve::configurations::remove(api).await.map(|()| true)?))
+        }
         Command::Crds => {
             let list =
                 json!({"apiVersion": "v1", "kind": "List", "items": podballast_core::ops::schema::definitions()});
@@ -75,10 +84,16 @@ fn run(Args { command, flags }: &Args) -> Result<bool> {
         }
         Command::Completion { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Args::command(), "podballast", &mut script);
+            clap_complete::generate(*shell, &mut Args::with_own_flags(), "podballast", &mut script);
             print::raw(&String::from_utf8(script)?).map(|()| true)
         }
     }
+}
+
+/// Someone who passes files does not expect a cluster to change.
+fn writing(flags: &Flags, command: impl AsyncFnOnce(&Api) -> Result<bool>) -> Result<bool> {
+    ensure!(flags.files.is_empty(), "this command changes a running cluster, and takes no -f");
+    client::runtime()?.block_on(async { command(&Api::connect(&flags.connection()).await?).await })
 }
 
 fn in_session(

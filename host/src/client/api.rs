@@ -2,12 +2,9 @@
 
 use super::{Connection, Endpoint, Error, Result, found};
 use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, HeaderValue, USER_AGENT};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
 use kube::api::{GetParams, ListParams, Patch, PatchParams};
 use kube::core::{Request, request};
-use podballast_core::context::Resource;
 use podballast_core::json::{self, Alike, Raw};
-use podballast_core::model::group_of;
 use podballast_core::model::patch::entry;
 use serde::Deserialize;
 use serde_json::Value;
@@ -89,6 +86,11 @@ impl Api {
         self.send(collection.patch(name, &PatchParams::default(), patch)).await
     }
 
+    /// On condition of the object's `resourceVersion`.
+    pub async fn replace(&self, collection: &Request, name: &str, object: &Value) -> Result<String> {
+        self.send(collection.replace(name, &Default::default(), object.to_string().into())).await
+    }
+
     /// Applies RFC 6902 operations to an object's status.
     pub async fn patch_status(&self, collection: &Request, name: &str, operations: Vec<u8>) -> Result<String> {
         let request = collection.replace_subresource("status", name, &Default::default(), operations);
@@ -98,59 +100,6 @@ impl Api {
             request
         }))
         .await
-    }
-
-    /// `None` if the cluster does not serve the kind.
-    pub async fn endpoint(&self, api_version: &str, kind: &str) -> Result<Option<Endpoint>> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Discovery {
-            group_version: String,
-            resources: Vec<Served>,
-        }
-        #[derive(Deserialize)]
-        struct Served {
-            name: String,
-            kind: String,
-            namespaced: bool,
-        }
-        if let Some(resource) = Resource::of(api_version, kind) {
-            return Ok(Some(resource.into()));
-        }
-        // The text comes from an object in the cluster, and must not lead to another path.
-        let is_name = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'))
-        };
-        let group = group_of(api_version);
-        let (parent, versions) = match group {
-            "" => ("/api".to_owned(), vec!["v1".to_owned()]),
-            _ if !is_name(group) => return Ok(None),
-            _ => (format!("/apis/{group}"), self.versions_of(group).await?),
-        };
-        // A reference matches by group and kind, and may name a version that is no longer served.
-        let (named, others): (Vec<_>, Vec<_>) =
-            versions.into_iter().partition(|one| api_version.ends_with(&format!("/{one}")));
-        for version in named.into_iter().chain(others) {
-            let Some(text) = self.get(&Request::new(&parent), &version).await? else { continue };
-            let Discovery { group_version, resources } = json::read(&text)?;
-            if let Some(served) = resources.iter().find(|served| served.kind == kind && !served.name.contains('/')) {
-                return Ok(Some(Endpoint {
-                    api_versions: vec![group_version],
-                    plural: served.name.clone(),
-                    is_namespaced: served.namespaced,
-                    has_scale: resources.iter().any(|other| other.name == format!("{}/scale", served.name)),
-                }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The versions in which an API group is served, the preferred one first.
-    async fn versions_of(&self, group: &str) -> Result<Vec<String>> {
-        let Some(text) = self.get(&Request::new("/apis"), group).await? else { return Ok(Vec::new()) };
-        let APIGroup { versions, .. } = serde_json::from_str(&text).map_err(Error::transport)?;
-        Ok(versions.into_iter().map(|served| served.version).collect())
     }
 
     /// Lists the first version that is served, page by page; `None` if none is. `selector` is a label selector.

@@ -8,7 +8,7 @@ pub struct Endpoint {
     /// To be tried in turn.
     pub(super) api_versions: Vec<String>,
     pub plural: String,
-    pub(super) is_namespaced: bool,
+    pub is_namespaced: bool,
     pub has_scale: bool,
 }
 
@@ -39,4 +39,8 @@ pub fn api_resource(api_version: &str, plural: &str) -> ApiResource {
 /// Builds the requests about the objects of one kind.
 pub fn collection(api_version: &str, namespace: Option<&str>, plural: &str) -> Request {
     Request::new(DynamicObject::url_path(&api_resource(api_version, plural), namespace))
+}
+
+pub fn definitions() -> Request {
+    collection("apiextensions.k8s.io/v1", None, "customresourcedefinitions")
 }

@@ -2,10 +2,11 @@
 
 mod api;
 mod connection;
+mod discovery;
 mod endpoint;
 mod error;
 
 pub use api::{Api, Page};
 pub use connection::{Connection, runtime};
-pub use endpoint::{Endpoint, api_resource, collection};
+pub use endpoint::{Endpoint, api_resource, collection, definitions};
 pub use error::{Error, Result, found};

@@ -9,5 +9,7 @@ mod options;
 mod run;
 mod setup;
 
-pub use options::Serve;
-pub use run::{remove_webhooks, run};
+pub use admission::probe;
+pub use options::{Feature, NAME, Serve};
+pub use run::run;
+pub use setup::{configurations, kruise};

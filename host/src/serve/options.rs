@@ -1,8 +1,11 @@
 //! The flags of `podballast serve`.
 
 use clap::{ArgGroup, ValueEnum};
-use std::net::SocketAddr;
+use podballast_core::model::Rule;
+use serde::{Deserialize, Serialize};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
+use std::str::FromStr;
 
 /// Of the Lease and the webhook configurations.
 pub const NAME: &str = "podballast";
@@ -10,9 +13,9 @@ pub const NAME: &str = "podballast";
 #[derive(Clone, clap::Args)]
 #[command(group = ArgGroup::new("certificate").args(["tls_cert", "tls_secret"]))]
 pub struct Serve {
-    /// Where to answer /mutate and /validate, such as 0.0.0.0:8443
+    /// Where to answer /mutate and /validate: IP:PORT, or :PORT for every IPv4 and IPv6 address
     #[arg(long, value_name = "ADDR", requires = "certificate", required_unless_present = "controller_only")]
-    pub listen: Option<SocketAddr>,
+    pub listen: Option<Listen>,
     /// The certificate, in PEM; it is read again when it changes
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     pub tls_cert: Option<PathBuf>,
@@ -33,7 +36,7 @@ pub struct Serve {
     pub client_ca: Option<PathBuf>,
     /// Also answer /healthz, /readyz and /metrics here, without TLS
     #[arg(long, value_name = "ADDR")]
-    pub health_listen: Option<SocketAddr>,
+    pub health_listen: Option<Listen>,
     /// Allow everything and change nothing; report what would have been done
     #[arg(long)]
     pub audit: bool,
@@ -54,9 +57,41 @@ pub struct Serve {
     pub log_level: tracing::Level,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Feature {
     Budget,
     Spread,
     Protection,
+}
+
+impl Feature {
+    pub const ALL: [Self; 3] = [Self::Budget, Self::Spread, Self::Protection];
+
+    pub fn rule(self) -> Rule {
+        match self {
+            Self::Budget => Rule::Budget,
+            Self::Spread => Rule::Spread,
+            Self::Protection => Rule::Protection,
+        }
+    }
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// The addresses to try in turn.
+#[derive(Clone)]
+pub struct Listen(pub Vec<SocketAddr>);
+
+impl FromStr for Listen {
+    type Err = anyhow::Error;
+
+    /// On Linux the IPv6 wildcard takes IPv4 connections too. The other one is for a kernel without IPv6.
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let Some(port) = text.strip_prefix(':') else { return Ok(Self(vec![text.parse()?])) };
+        let port = port.parse()?;
+        Ok(Self(vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()]))
+    }
 }

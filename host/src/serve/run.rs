@@ -5,25 +5,20 @@ use super::cache::{Change, Store, start_watches};
 use super::controller::{Candidate, Leadership, Reconciler, WorkQueue};
 use super::http::{Callers, Routes};
 use super::metrics::Metrics;
-use super::options::Serve;
-use super::setup::{Enforcement, Maintenance, remove_configurations, watched_configurations};
+use super::options::{Listen, Serve};
+use super::setup::{Enforcement, Maintenance, watched_configurations};
 use crate::client::{self, Api, Connection};
 use anyhow::{Context, Result, ensure};
 use hyper_util::server::graceful::GracefulShutdown;
 use podballast_core::context::Slot;
 use podballast_core::model::Settings;
 use podballast_core::ops::writing::Cache;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
-
-pub fn remove_webhooks(connection: &Connection) -> Result<()> {
-    client::runtime()?.block_on(async { Ok(remove_configurations(&Api::connect(connection).await?).await?) })
-}
 
 /// `namespace` is that of the Lease and the Secret.
 pub fn run(connection: &Connection, namespace: Option<String>, options: &Serve, settings: Settings) -> Result<()> {
@@ -42,14 +37,14 @@ pub fn run(connection: &Connection, namespace: Option<String>, options: &Serve, 
 }
 
 async fn serve(api: Api, namespace: &str, options: &Serve, settings: Settings) -> Result<()> {
-    let (cache, metrics) = (Cache::new(watched_configurations()).into(), Metrics::new().into());
+    let (cache, metrics) = (Cache::new(watched_configurations()).into(), Metrics::new(settings.clone()).into());
     let store = Arc::new(Store { api, cache, metrics, relist: Default::default() });
     let batcher = Arc::new(Batcher::new(store.clone()));
     let enforcement = Arc::new(Enforcement::new(options, settings.clone()));
     let leadership = Arc::new(Leadership::default());
     let maintenance = Maintenance::new(store.clone(), options, namespace, settings)?;
     let acceptor = maintenance.certificate.acceptor(options.client_ca.as_deref())?;
-    let (reviews, health) = (bind(options.listen).await?, bind(options.health_listen).await?);
+    let (reviews, health) = (bind(options.listen.as_ref()).await?, bind(options.health_listen.as_ref()).await?);
     let routes = Arc::new(Routes {
         webhook: Webhook::new(store.clone(), batcher.clone(), enforcement.clone()),
         callers: Callers::new(options, &maintenance.secrets),
@@ -113,9 +108,10 @@ fn concerns_setup(change: &Change<'_>) -> bool {
     }
 }
 
-async fn bind(address: Option<SocketAddr>) -> Result<Option<TcpListener>> {
-    let Some(address) = address else { return Ok(None) };
-    TcpListener::bind(address).await.map(Some).with_context(|| format!("cannot listen on {address}"))
+async fn bind(listen: Option<&Listen>) -> Result<Option<TcpListener>> {
+    let Some(Listen(addresses)) = listen else { return Ok(None) };
+    let all = || Vec::from_iter(addresses.iter().map(ToString::to_string)).join(" or ");
+    TcpListener::bind(&addresses[..]).await.map(Some).with_context(|| format!("cannot listen on {}", all()))
 }
 
 #[cfg(unix)]

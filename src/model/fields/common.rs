@@ -18,6 +18,7 @@ pub(super) const ANNOTATIONS: Field = object(
         plain("podballast.dev/budget-per"),
         plain("podballast.dev/one-at-a-time"),
         plain("podballast.dev/unready-pods"),
+        plain("podballast.dev/ignored-pods"),
         plain("podballast.dev/protect"),
         plain("podballast.dev/fill"),
         plain("podballast.dev/min-replicas"),

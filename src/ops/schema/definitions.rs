@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 
 /// Kubernetes' dialect. Defaults go, since the API server would write them into users' objects.
 fn structural(schema: &mut Schema) {
-    for keyword in ["$schema", "title", "description", "default", "format"] {
+    let description = schema.remove("description");
+    for keyword in ["$schema", "title", "default", "format"] {
         schema.remove(keyword);
     }
     // The only choice among our types is that of a number or a percentage.
@@ -22,6 +23,9 @@ fn structural(schema: &mut Schema) {
         *schema = json_schema!({"x-kubernetes-int-or-string": true});
     } else if schema.get("additionalProperties") == Some(&Value::Bool(true)) {
         *schema = json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    }
+    if let Some(description) = description {
+        schema.insert("description".into(), description);
     }
     schema.remove("nullable");
 }
@@ -32,14 +36,16 @@ fn schema<T: JsonSchema>() -> Value {
 }
 
 /// A spec is read in two parts, so that a fault in one harms fewer pods.
-fn root<Which: JsonSchema, How: JsonSchema, Status: JsonSchema>() -> Value {
+fn root<Which: JsonSchema, How: JsonSchema, Status: JsonSchema>(description: &str) -> Value {
     let (mut spec, mut status) = (schema::<Which>(), schema::<Status>());
     for (name, field) in entry(&mut schema::<How>(), &["properties"]).as_object().into_iter().flatten() {
         *entry(&mut spec, &["properties", name]) = field.clone();
     }
     // Otherwise the API server records an owner for every reservation, which slows each write.
     *entry(&mut status, &["x-kubernetes-map-type"]) = "atomic".into();
-    json!({"type": "object", "properties": {"spec": spec, "status": status}})
+    *entry(&mut spec, &["description"]) = "Which pods this is about, and its limits.".into();
+    *entry(&mut status, &["description"]) = "The last count of the pods, and what has been reserved since.".into();
+    json!({"type": "object", "description": description, "properties": {"spec": spec, "status": status}})
 }
 
 fn definition(resource: &Resource) -> Option<Value> {
@@ -52,12 +58,26 @@ fn definition(resource: &Resource) -> Option<Value> {
                 count("Current", "currentAvailable"),
                 count("Desired", "desiredAvailable"),
                 count("Total", "totalReplicas"),
+                column("Max unavailable", "string", ".spec.maxUnavailable"),
+                column("Min available", "string", ".spec.minAvailable"),
+                column("Target", "string", ".spec.targetRef.name"),
             ];
-            ("pub", root::<Scope, Terms, BudgetStatus>(), columns.to_vec())
+            let description = "Limits how many pods of a workload may be evicted, deleted or updated at once.";
+            ("pub", root::<Scope, Terms, BudgetStatus>(description), columns.to_vec())
         }
         Slot::Spreads => {
-            let columns = vec![column("Target", "string", ".spec.targetRef.name")];
-            ("ws", root::<SpreadScope, Plan<'_>, SpreadStatus>(), columns)
+            // A column shows only the first value that its path finds.
+            let columns = [
+                column("Target", "string", ".spec.targetRef.name"),
+                column("Kind", "string", ".spec.targetRef.kind"),
+                column("First subset", "string", ".spec.subsets[0].name"),
+                count("Its pods", "subsetStatuses[0].replicas"),
+                column("Its cap", "string", ".spec.subsets[0].maxReplicas"),
+                column("First with room", "string", ".status.subsetStatuses[?(@.missingReplicas!=0)].name"),
+            ];
+            let description =
+                "Places the new pods of a workload in subsets of the nodes, in order and up to a cap for each.";
+            ("ws", root::<SpreadScope, Plan<'_>, SpreadStatus>(description), columns.to_vec())
         }
         _ => return None,
     };

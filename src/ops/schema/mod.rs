@@ -2,6 +2,8 @@
 
 mod contract;
 mod definitions;
+mod v1alpha1;
 
 pub use contract::contract;
 pub use definitions::definitions;
+pub use v1alpha1::to_v1alpha1;

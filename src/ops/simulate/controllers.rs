@@ -5,9 +5,8 @@ use crate::Error;
 use crate::context::{Cluster, Lookup, Slot, Supply};
 use crate::model::patch::{append, entry};
 use crate::model::{Object, Owner, Pod, Sort, WorkloadKind, counted};
-use crate::rules::rollout::{
-    self, How, INSTANCE_ID, LIFECYCLE_STATE, Purpose, REVISION_HASH, Revisions, SPECIFIED_DELETE,
-};
+use crate::rules::budget::SPECIFIED_DELETE;
+use crate::rules::rollout::{self, How, INSTANCE_ID, LIFECYCLE_STATE, Purpose, REVISION_HASH, Revisions};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};

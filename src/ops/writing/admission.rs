@@ -5,7 +5,7 @@ use super::{Error, Pending, Read, Reads, Snapshot, hidden_owner};
 use crate::context::{Cluster, Lookup};
 use crate::model::{Decision, Effect, Operation, Pod, Reason, Request, Rule, Settings, Status, Time, Verb};
 use crate::ops::admit::Admission;
-use crate::rules::budget::{Disruption, waived};
+use crate::rules::budget::{Disruption, classify_status_write, waived};
 use elsa::FrozenVec;
 
 /// How far a request gets on its own.
@@ -99,13 +99,17 @@ fn is_about_a_pod(request: &Request<'_>) -> bool {
     request.kind().is_ok_and(|kind| kind.group.is_empty() && kind.kind == "Pod")
 }
 
-/// Whether the request deletes a pod in a way that a PodDisruptionBudget could refuse.
+/// Whether the request deletes a pod, or begins to, in a way that a PodDisruptionBudget could refuse.
 pub(super) fn is_judged_deletion(request: &Request<'_>, settings: &Settings) -> bool {
     let is_waived = |pod: Pod<'_>| {
         let disruption = Disruption { pod: &pod, operation: Operation::Delete, user: &request.user_info.username };
         matches!(waived(&disruption), Ok(Some(_)))
     };
-    request.verb() == Ok(Verb::Delete)
+    let begins_deletion = || {
+        let operation = request.old_object().and_then(|old| classify_status_write(&old, &request.object()?));
+        operation == Ok(Some(Operation::Delete))
+    };
+    (request.verb() == Ok(Verb::Delete) || request.sub_resource == "status" && begins_deletion())
         && is_about_a_pod(request)
         && settings.judges_deletions()
         && !request.is_exempt(&settings.exempt)

@@ -30,6 +30,8 @@ pub struct CachedKind {
     listed_at: Option<Time>,
     /// When that list was done.
     replaced_at: Time,
+    /// Whether the watch has failed since.
+    is_broken: bool,
     /// The newest version that the watch has brought.
     version: u64,
     /// When a direct read showed a newer version, if the watch has brought nothing since.
@@ -41,11 +43,15 @@ pub struct CachedKind {
 impl CachedKind {
     pub fn new(resource: &'static Resource, only: Option<&'static str>) -> Self {
         let (namespaces, listed_at, replaced_at, version, awaited_since, refreshed) = Default::default();
-        Self { resource, only, namespaces, listed_at, replaced_at, version, awaited_since, refreshed }
+        Self { resource, only, namespaces, listed_at, replaced_at, is_broken: false, version, awaited_since, refreshed }
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Entry> {
         self.namespaces.get(namespace)?.get(name)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.namespaces.values().flat_map(|objects| objects.values())
     }
 
     pub fn count(&self) -> usize {
@@ -66,7 +72,7 @@ impl CachedKind {
     }
 
     pub fn mark_broken(&mut self) {
-        (self.listed_at, self.awaited_since) = (None, None);
+        (self.listed_at, self.awaited_since, self.is_broken) = (None, None, true);
     }
 
     /// Takes a watch event. `entry` is `None` for a deletion.
@@ -176,8 +182,10 @@ impl Cache {
         self.kinds.iter().filter(|kind| kind.resource == resource).find_map(|kind| kind.get(namespace, name))
     }
 
+    /// Whether a replica may start. Kruise's kinds cannot be listed while its conversion webhook is down, and that must
+    /// not stop the namespaces that have none of them. Whatever needs such a kind reads it for its own namespace.
     pub fn is_full(&self) -> bool {
-        self.kinds.iter().all(CachedKind::is_watched)
+        self.kinds.iter().all(|kind| kind.is_watched() || kind.is_broken && kind.resource.is_kruises())
     }
 
     /// Whether every watch runs, from a list that began no earlier than `since`. A watch on owners may be broken instead,

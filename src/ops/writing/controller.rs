@@ -2,7 +2,7 @@
 
 use super::reads::MAX_AGE;
 use super::view::{Basis, View, invalid};
-use super::{Entry, Error, Pending, Read, Reads, Snapshot};
+use super::{Entry, Error, Pending, Read, Reads, Snapshot, waiting_workloads};
 use crate::context::{Cluster, LookupError, Need, Slot};
 use crate::model::{BudgetStatus, Effect, Object, SECOND, Settings, Status, Target, Time};
 use crate::ops::reconcile::{Reconciliation, reconcile_apart};
@@ -73,6 +73,8 @@ fn confirm<'a>(view: &mut View<'a>) -> Vec<&'a Read> {
 
 fn limit_and_find_doubtful_pods(result: &mut Reconciliation, object: &Object<'_>, cluster: &Cluster<'_>) -> Vec<Read> {
     keep_young_reservations(result, object, cluster);
+    // It only saves time, so a failure does not keep the status from being written.
+    result.effects.extend(waiting_workloads::wake(&result.effects, object, cluster).unwrap_or_default());
     if result.effects.len() > PODS_PER_PASS {
         result.effects.truncate(PODS_PER_PASS);
         result.recheck_at = Some(Time::default());

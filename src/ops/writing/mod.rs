@@ -15,6 +15,7 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 mod view;
+mod waiting_workloads;
 
 pub use admission::{Progress, audit, decide_alone, decide_without_spreads, namespace_of};
 pub use batch::{Batch, Job, Round, StatusWrite, WriteError};

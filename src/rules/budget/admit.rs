@@ -125,7 +125,8 @@ fn judge(
                 Some(why) => (Reason::OwnerScalingDown, why),
                 None => state.describe(verdict, disruption),
             };
-            return Ok(conclude(disruption, steps, reason, &why));
+            let limited_by = (!reason.allows()).then(|| Target::of(state.budget.object));
+            return Ok(Decision { limited_by, ..conclude(disruption, steps, reason, &why) });
         }
     };
     let judged = || states.iter().zip(approval.verdicts.iter().map(|(_, verdict)| *verdict));

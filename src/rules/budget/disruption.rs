@@ -1,5 +1,6 @@
 //! What a request does to a pod.
 
+use super::kruise_updates::is_newly_specified_for_deletion;
 use super::{is_unready, unavailability};
 use crate::Error;
 use crate::json::{Raw, equivalent};
@@ -25,9 +26,9 @@ impl Disruption<'_> {
     }
 }
 
-/// The operation that an update quantities to, or `None` if it cannot disturb the pod.
+/// The operation that an update amounts to, or `None` if it cannot disturb the pod.
 pub fn classify_update(old: &Pod<'_>, new: &Pod<'_>, by_resize: bool) -> Result<Option<Operation>, Error> {
-    if unavailability(old)?.is_none() && unavailability(new)?.is_some() {
+    if unavailability(old)?.is_none() && unavailability(new)?.is_some() || is_newly_specified_for_deletion(old, new) {
         return Ok(Some(Operation::Update));
     }
     if old.spec_view::<Raw<'_>>()? == new.spec_view::<Raw<'_>>()? {

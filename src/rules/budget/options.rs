@@ -2,11 +2,13 @@
 
 use crate::Error;
 use crate::model::options::{bad_value, one_of, unknown_keys};
-use crate::model::{Object, label_key_error};
+use crate::model::{LabelSelector, Object, label_key_error};
 
 pub const BUDGET_PER: &str = "podballast.dev/budget-per";
 pub const ONE_AT_A_TIME: &str = "podballast.dev/one-at-a-time";
 pub const UNREADY_PODS: &str = "podballast.dev/unready-pods";
+/// `spec.ignoredPodSelector`, for definitions that lack that field.
+pub const IGNORED_PODS: &str = "podballast.dev/ignored-pods";
 
 /// What a budget applies to separately.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,7 +38,8 @@ pub struct Options {
 impl Options {
     /// Each bad value is read in its strictest way, and added to the errors.
     pub fn read(object: &Object<'_>) -> (Self, Vec<Error>) {
-        let mut errors = unknown_keys(object, &[BUDGET_PER, ONE_AT_A_TIME, UNREADY_PODS]);
+        let mut errors = unknown_keys(object, &[BUDGET_PER, ONE_AT_A_TIME, UNREADY_PODS, IGNORED_PODS]);
+        errors.extend(ignored_pods(object).err());
         let groupings = object.annotation(BUDGET_PER).map_or(vec![Grouping::Whole], |value| {
             let (word, key) = value.split_once(':').map_or((value, None), |(word, key)| (word, Some(key.trim())));
             match (one_of(word, &[("owner", false), ("label", true)]), key) {
@@ -69,4 +72,12 @@ impl Options {
     pub fn is_grouped(&self) -> bool {
         self.groupings != [Grouping::Whole]
     }
+}
+
+pub(super) fn ignored_pods(object: &Object<'_>) -> Result<Option<LabelSelector>, Error> {
+    let read = |value| {
+        let selector = LabelSelector::parse(value).ok().filter(|selector| !selector.is_empty());
+        selector.ok_or_else(|| bad_value(IGNORED_PODS, value, "a label selector, such as `role=canary`"))
+    };
+    object.annotation(IGNORED_PODS).map(read).transpose()
 }

@@ -10,7 +10,9 @@ use serde::Deserialize;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Scope {
+    /// The workload whose pods are protected. Set this or `selector`; neither can be changed later.
     pub target_ref: Option<Reference>,
+    /// The labels of the pods that are protected. Set this or `targetRef`.
     pub selector: Option<LabelSelector>,
 }
 

@@ -1,5 +1,6 @@
 //! A PodUnavailableBudget's spec and annotations, v1alpha1 and v1beta1, read into one form.
 
+use super::options::ignored_pods;
 use super::{Options, Scope};
 use crate::context::{Cluster, Lookup, OwnerChain};
 use crate::model::options::path as annotation_path;
@@ -7,8 +8,8 @@ use crate::model::{BudgetStatus, IntOrPercent, LabelSelector, Object, Operation,
 use crate::{Error, quoted};
 use serde::Deserialize;
 
-pub(super) const OPERATIONS_ANNOTATION: &str = "kruise.io/pub-protect-operations";
-pub(super) const TOTAL_ANNOTATION: &str = "pub.kruise.io/protect-total-replicas";
+pub const OPERATIONS_ANNOTATION: &str = "kruise.io/pub-protect-operations";
+pub const TOTAL_ANNOTATION: &str = "pub.kruise.io/protect-total-replicas";
 
 /// Whether an object in `budgets` is a PodDisruptionBudget.
 pub fn is_pdb(object: &Object<'_>) -> bool {
@@ -19,10 +20,15 @@ pub fn is_pdb(object: &Object<'_>) -> bool {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Terms {
+    /// How many pods may be down at once: a number, or a percentage, which rounds up. Set this or `minAvailable`.
     pub max_unavailable: Option<IntOrPercent>,
+    /// How many pods must stay available: a number, or a percentage, which rounds up. Set this or `maxUnavailable`.
     pub min_available: Option<IntOrPercent>,
+    /// Which of `DELETE`, `EVICT`, `UPDATE` and `RESIZE` need a slot; the first three by default. From v1beta1.
     pub protect_operations: Vec<String>,
+    /// The number of pods to count with, in place of the workloads' replicas. From v1beta1.
     pub protect_total_replicas: Option<i32>,
+    /// Pods that may be disrupted without a slot. From v1beta1.
     pub ignored_pod_selector: Option<LabelSelector>,
 }
 
@@ -100,12 +106,13 @@ impl<'a> Budget<'a> {
             scope.check()?;
             terms.ignored_pod_selector.iter().try_for_each(|ignored| ignored.check("spec.ignoredPodSelector"))?;
             let total = terms.protect_total_replicas.filter(|total| *total > 0);
+            let in_spec = terms.ignored_pod_selector.clone().filter(|ignored| !ignored.is_empty());
             Ok(Self {
                 // An unknown operation was meant to protect something, so the budget then protects against all.
                 operations: protected_operations(object, &terms).unwrap_or_else(|_| Operation::ALL.into()),
                 total: total.or(annotated_total(object)?).filter(|total| *total > 0).map(i64::from),
                 limit: Limit::of(terms.max_unavailable, terms.min_available)?,
-                ignored: terms.ignored_pod_selector.filter(|ignored| !ignored.is_empty()),
+                ignored: in_spec.or_else(|| ignored_pods(object).ok().flatten()),
                 options: Options::read(object).0,
                 object,
                 scope,

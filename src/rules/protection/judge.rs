@@ -48,7 +48,21 @@ pub fn judge_deletion(kind: &GroupKind<'_>, object: &Object<'_>, cluster: &Clust
             }
         },
     };
-    Ok(Decision::after(steps, reason, format!("{title} {outcome}")))
+    if reason.allows() {
+        return Ok(Decision::after(steps, reason, format!("{title} {outcome}")));
+    }
+    let namespace = Some(object.namespace()).filter(|namespace| !is_global && !namespace.is_empty());
+    let caveat = namespace.map_or(String::new(), |namespace| format!(". {}", namespace_caveat(namespace)));
+    // Scripts that were written for Kruise look for its words.
+    Ok(Decision::after(steps, reason, format!("{title} {outcome} (forbidden by ResourcesProtectionDeletion){caveat}")))
+}
+
+/// What the label on an object does not do.
+pub fn namespace_caveat(namespace: &str) -> String {
+    format!(
+        "Unless namespace {namespace} has the label too, deleting it removes its pods and every unprotected object, \
+         and then stalls on this one"
+    )
 }
 
 #[cfg(test)]

@@ -5,5 +5,5 @@ mod judge;
 mod label;
 
 pub use dependents::Dependents;
-pub use judge::{is_guarded, judge_deletion};
+pub use judge::{is_guarded, judge_deletion, namespace_caveat};
 pub use label::{LABEL, Protection, resembles_label};

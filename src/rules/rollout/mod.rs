@@ -25,5 +25,5 @@ pub use controller::Revisions;
 pub use order::{Order, Purpose, order_pods};
 pub use order_rule::OrderRule;
 pub use play::{Outcome, Play};
-pub use replica::{INSTANCE_ID, LIFECYCLE_STATE, REVISION_HASH, SPECIFIED_DELETE, State};
+pub use replica::{INSTANCE_ID, LIFECYCLE_STATE, REVISION_HASH, State};
 pub use step::{Rollout, next_step};

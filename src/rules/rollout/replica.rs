@@ -6,13 +6,12 @@ use crate::Error;
 use crate::context::{Cluster, Lookup, both};
 use crate::json::Text;
 use crate::model::{Condition, DELETION_COST, DeletionRank, Phase, Pod, Time, short_hash};
-use crate::rules::budget::is_updating_in_place;
+use crate::rules::budget::{SPECIFIED_DELETE, is_updating_in_place};
 use serde::{Deserialize, Serialize};
 
 pub const INSTANCE_ID: &str = "apps.kruise.io/cloneset-instance-id";
 pub const LIFECYCLE_STATE: &str = "lifecycle.apps.kruise.io/state";
 pub const REVISION_HASH: &str = "controller-revision-hash";
-pub const SPECIFIED_DELETE: &str = "apps.kruise.io/specified-delete";
 
 /// The label `lifecycle.apps.kruise.io/state`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -44,7 +44,8 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
     else {
         let message = format!("{subject} is not placed: no subset of {title} has room for it");
         warnings.push(message.clone());
-        return Ok(Decision { warnings, ..Decision::after(steps, Reason::Unplaced, message) });
+        let limited_by = Some(Target::of(spread.object));
+        return Ok(Decision { warnings, limited_by, ..Decision::after(steps, Reason::Unplaced, message) });
     };
 
     let before = patchable(pod)?;

@@ -19,7 +19,9 @@ pub(super) const ANY_REVISION: &str = "versionIgnored";
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct SpreadScope {
+    /// The workload whose pods are placed. It cannot be changed later.
     pub target_ref: Reference,
+    /// Narrows the spread to some of the target's pods.
     pub target_filter: Filter,
 }
 
@@ -27,7 +29,9 @@ pub struct SpreadScope {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Filter {
+    /// The labels of the pods to place.
     pub selector: LabelSelector,
+    /// Dotted paths in the target. The sum of their values is what percentages are taken of.
     pub replicas_path_list: Vec<String>,
 }
 
@@ -35,8 +39,10 @@ pub struct Filter {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Plan<'a> {
+    /// Where pods go. Each new pod gets the first subset that has room, and a scale-down empties the last first.
     #[serde(borrow)]
     subsets: Vec<Subset<'a>>,
+    /// What happens to pods that cannot be scheduled in their subset.
     schedule_strategy: Strategy,
 }
 
@@ -44,7 +50,9 @@ pub struct Plan<'a> {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Strategy {
+    /// `Fixed`, the default, leaves them pending. `Adaptive` moves them to a later subset.
     pub r#type: String,
+    /// The settings of the `Adaptive` strategy.
     pub adaptive: Option<Adaptive>,
 }
 
@@ -52,6 +60,7 @@ pub struct Strategy {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Adaptive {
+    /// How long a pod may be unschedulable before it is deleted, to be made again in a later subset.
     pub reschedule_critical_seconds: Option<i32>,
     /// Accepted for Kruise's sake; no rule reads it.
     pub disable_simulation_schedule: bool,

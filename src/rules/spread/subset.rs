@@ -13,19 +13,27 @@ type Terms<R, P, T> = (Option<R>, Vec<P>, Vec<T>);
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Subset<'a> {
+    /// Unique within the spread.
     pub name: String,
+    /// The most pods that it takes: a number, or a percentage of the target's replicas. Without it there is no cap.
     pub max_replicas: Option<IntOrPercent>,
+    /// The v1beta1 name of `requiredNodeSelectorTerm`.
     #[serde(borrow)]
     #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
     required_node_selector: Raw<'a>,
+    /// The nodes that its pods must run on.
     #[cfg_attr(feature = "schema", schemars(with = "NodeTerm"))]
     required_node_selector_term: Raw<'a>,
+    /// The v1beta1 name of `preferredNodeSelectorTerms`.
     #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
     preferred_node_selector: Raw<'a>,
+    /// The nodes that its pods should run on if they can.
     #[cfg_attr(feature = "schema", schemars(with = "Vec<PreferredTerm>"))]
     preferred_node_selector_terms: Raw<'a>,
+    /// Added to each of its pods.
     #[cfg_attr(feature = "schema", schemars(with = "Vec<Toleration>"))]
     tolerations: Raw<'a>,
+    /// A strategic merge patch for each of its pods.
     #[cfg_attr(feature = "schema", schemars(with = "serde_json::Map<String, serde_json::Value>"))]
     pub patch: Raw<'a>,
 }

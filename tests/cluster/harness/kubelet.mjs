@@ -1,64 +1,77 @@
-// Plays the kubelet for six nodes in three zones: no container runs, pods only report that they do.
-// A bound pod turns Ready at once and follows a change of image, unless its namespace has the
-// annotation `test/hold-ready`. A cordoned node gets the taint that the node controller would add.
-// A pod with the annotation `test/stop-ms` takes that long to shut down.
+// Plays the kubelet and the node controller. No container runs; pods only report that they do, unless their namespace has
+// the annotation `test/hold-ready`. Readiness gates are honoured, and an image named "invalid" or "failed" never starts.
+// NODES (6) is the number of nodes. A pod with the annotation `test/stop-ms` takes that long to shut down.
 import { call, sleep, watch } from './kube.mjs';
 
-for (let i = 0; i < 6; i++) {
+const { NODES = 6 } = process.env;
+for (let i = 0; i < NODES; i++) {
   const name = `node-${i}`;
   const capacity = { cpu: '1000', memory: '4Ti', pods: '5000' };
-  const labels = { 'kubernetes.io/hostname': name, 'topology.kubernetes.io/zone': `zone-${'abc'[i % 3]}` };
-  const status = { capacity, allocatable: capacity, conditions: [{ type: 'Ready', status: 'True' }] };
-  await call('POST', '/api/v1/nodes', { metadata: { name, labels }, status });
+  const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', 'topology.kubernetes.io/zone': `zone-${'abc'[i % 3]}` };
+  await call('POST', '/api/v1/nodes', { metadata: { name, labels }, status: { capacity, allocatable: capacity, conditions: [{ type: 'Ready', status: 'True' }] } });
 }
 
 const held = new Set();
-const waiting = new Map();
+const latest = new Map();
+const busy = new Set();
 const pathOf = ({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
-
 const now = () => new Date().toISOString().replace(/\.\d+/, '');
+const pulls = (image) => !/invalid|failed/.test(image);
 
-function runningStatus(pod) {
-  const conditions = ['PodScheduled', 'Initialized', 'ContainersReady', 'Ready'];
-  return {
-    phase: 'Running',
-    startTime: now(),
-    conditions: conditions.map((type) => ({ type, status: 'True', lastTransitionTime: now() })),
-    containerStatuses: pod.spec.containers.map(({ name, image, resources }) => ({
-      name,
-      image,
-      imageID: `test://${image}`,
-      resources,
-      ready: true,
-      started: true,
-      restartCount: 0,
-      state: { running: { startedAt: now() } },
-    })),
-  };
+function wanted({ spec, status }) {
+  const containerStatuses = spec.containers.map(({ name, image, resources }) => {
+    const old = status.containerStatuses?.find((one) => one.name === name);
+    if (old?.image === image) return old;
+    const restartCount = old ? old.restartCount + 1 : 0;
+    if (!pulls(image)) return { name, image, imageID: old?.imageID ?? '', ready: false, started: false, restartCount, state: { waiting: { reason: 'ImagePullBackOff' } } };
+    return { name, image, imageID: `test://${image}`, containerID: `test://${Math.random()}`, resources, ready: true, started: true, restartCount, state: { running: { startedAt: now() } } };
+  });
+  const old = (type) => status.conditions?.find((one) => one.type === type);
+  const up = containerStatuses.every(({ ready }) => ready);
+  const gated = (spec.readinessGates ?? []).every(({ conditionType }) => old(conditionType)?.status === 'True');
+  const own = Object.entries({ PodScheduled: true, Initialized: true, ContainersReady: up, Ready: up && gated }).map(([type, holds]) => {
+    const value = holds ? 'True' : 'False';
+    return old(type)?.status === value ? old(type) : { type, status: value, lastTransitionTime: now() };
+  });
+  const phase = up || status.phase === 'Running' ? 'Running' : 'Pending';
+  const same = phase === status.phase && own.every((one) => one === old(one.type)) && containerStatuses.every((one) => status.containerStatuses?.includes(one));
+  const conditions = [...own, ...(status.conditions ?? []).filter(({ type }) => !own.some((one) => one.type === type))];
+  return same ? null : { phase, startTime: status.startTime ?? now(), conditions, containerStatuses };
 }
 
-const imageChanged = ({ spec, status }) =>
-  spec.containers.some(({ image }, i) => image !== status.containerStatuses?.[i]?.image);
+async function sync(uid) {
+  if (busy.has(uid)) return;
+  busy.add(uid);
+  for (let seen, pod; (pod = latest.get(uid)) && pod !== seen; seen = pod) {
+    const { namespace, deletionTimestamp, deletionGracePeriodSeconds, resourceVersion } = pod.metadata;
+    if (deletionTimestamp) {
+      // A Job keeps its finalizer on a pod until that has stopped.
+      if (pod.metadata.finalizers && pod.status.phase === 'Running')
+        await call('PATCH', `${pathOf(pod)}/status`, { status: { phase: 'Failed' } });
+      if (!(deletionGracePeriodSeconds > 0)) continue;
+      await sleep(Number(pod.metadata.annotations?.['test/stop-ms'] ?? 0));
+      await call('DELETE', pathOf(pod), { gracePeriodSeconds: 0, preconditions: { uid } });
+    } else if (['Pending', 'Running'].includes(pod.status.phase) && !held.has(namespace)) {
+      // Tests set the status of a running pod themselves, so only Kruise's gates and a new image make it change.
+      const { spec, status: current } = pod;
+      const hasNewImage = spec.containers.some(({ image }, i) => image !== current.containerStatuses?.[i]?.image);
+      const status = (current.phase === 'Pending' || hasNewImage || spec.readinessGates) && wanted(pod);
+      if (status) await call('PATCH', `${pathOf(pod)}/status`, { metadata: { resourceVersion }, status });
+    }
+  }
+  busy.delete(uid);
+}
 
 function onPod({ type, object: pod }) {
-  const { uid, namespace, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
-  waiting.delete(uid);
-  if (type === 'DELETED' || !pod.spec.nodeName) return;
-  if (deletionTimestamp) {
-    // A Job keeps its finalizer on a pod until that has stopped.
-    if (pod.metadata.finalizers && pod.status.phase === 'Running')
-      call('PATCH', `${pathOf(pod)}/status`, { status: { phase: 'Failed' } });
-    const remove = () => call('DELETE', pathOf(pod), { gracePeriodSeconds: 0, preconditions: { uid } });
-    if (deletionGracePeriodSeconds > 0) setTimeout(remove, Number(pod.metadata.annotations?.['test/stop-ms'] ?? 0));
-  } else if (pod.status.phase === 'Pending' || imageChanged(pod)) {
-    if (held.has(namespace)) waiting.set(uid, pod);
-    else call('PATCH', `${pathOf(pod)}/status`, { status: runningStatus(pod) });
-  }
+  const { uid } = pod.metadata;
+  if (type === 'DELETED' || !pod.spec.nodeName) return latest.delete(uid);
+  latest.set(uid, pod);
+  sync(uid).catch(() => busy.delete(uid));
 }
 
 function onNamespace({ object: { metadata } }) {
   if (metadata.annotations?.['test/hold-ready']) held.add(metadata.name);
-  else if (held.delete(metadata.name)) for (const object of [...waiting.values()]) onPod({ object });
+  else if (held.delete(metadata.name)) for (const object of [...latest.values()]) onPod({ object });
 }
 
 function onNode({ object: { metadata, spec } }) {
@@ -66,10 +79,7 @@ function onNode({ object: { metadata, spec } }) {
   const others = (spec.taints ?? []).filter((taint) => taint.key !== key);
   if (Boolean(spec.unschedulable) === others.length < (spec.taints?.length ?? 0)) return;
   const taints = spec.unschedulable ? [...others, { key, effect: 'NoSchedule', timeAdded: now() }] : others;
-  call('PATCH', `/api/v1/nodes/${metadata.name}`, {
-    metadata: { resourceVersion: metadata.resourceVersion },
-    spec: { taints },
-  });
+  call('PATCH', `/api/v1/nodes/${metadata.name}`, { metadata: { resourceVersion: metadata.resourceVersion }, spec: { taints } });
 }
 
 // A test may restart the API server. Each new watch starts with every object, so nothing is lost.

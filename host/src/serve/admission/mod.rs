@@ -1,6 +1,7 @@
 //! From an AdmissionReview to its answer.
 
 mod batcher;
+pub mod probe;
 mod response;
 mod review;
 

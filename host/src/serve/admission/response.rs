@@ -45,12 +45,12 @@ impl<'a> Response<'a> {
             Err(error) if request.is_pod_creation() => {
                 self.warnings.push(format!("podballast did not place this pod: {error}"));
             }
-            Err(error) => {
-                self.status =
-                    Some(Refusal { code: error.code(), message: format!("podballast cannot decide: {error}") });
-                self.allowed = false;
-            }
+            Err(error) => self.refuse(error.code(), format!("podballast cannot decide: {error}")),
         }
+    }
+
+    pub fn refuse(&mut self, code: u16, message: String) {
+        (self.allowed, self.status) = (false, Some(Refusal { code, message }));
     }
 
     /// Tells the client what an audit found, if that is anything.

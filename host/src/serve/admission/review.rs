@@ -1,9 +1,11 @@
 //! Decides one review: alone if it needs no write and no list, and otherwise in its namespace's batch.
 
 use super::Batcher;
+use super::probe::{ReplicaState, is_probe};
 use super::response::Response;
 use crate::clock::now;
 use crate::serve::cache::{Store, off_thread};
+use crate::serve::controller::{Event, emit};
 use crate::serve::setup::Enforcement;
 use podballast_core::json;
 use podballast_core::model::{Decision, Request, Settings};
@@ -44,13 +46,16 @@ impl Webhook {
             return Err(request.missing("uid"));
         }
         let mut response = Response::allowing(&request);
-        // A pod is placed once, when it can be changed.
-        if may_mutate || !request.is_pod_creation() {
+        // A pod is placed once, when it can be changed. An audit changes nothing, so it needs no mutating webhook.
+        if is_probe(&request) {
+            response.refuse(400, ReplicaState::of(&self.enforcement, &self.store.cache.read()).to_message());
+        } else if may_mutate || self.enforcement.is_audit || !request.is_pod_creation() {
             let features = self.enforcement.features();
             if let Some(settings) = &features.enforced {
                 let outcome = self.within(deadline, self.enforce(review, &request, settings)).await;
                 let outcome = outcome.or_else(|error| self.without_spreads(&request, settings, error));
                 self.record(&request, &outcome, "enforce");
+                outcome.iter().for_each(|decision| self.report_limit(&request, decision));
                 response.enforce(&request, outcome);
             }
             if let Some(settings) = &features.audited {
@@ -113,6 +118,18 @@ impl Webhook {
                     self.store.read_into(wanted, &mut reads).await;
                 }
             }
+        }
+    }
+
+    /// Counts a refusal against its budget or spread, and now and then tells of it in an Event.
+    fn report_limit(&self, request: &Request<'_>, decision: &Decision) {
+        let Some(subject) = decision.limited_by.as_ref().filter(|_| request.is_dry_run() == Ok(false)) else { return };
+        if self.store.metrics.objects.count_refusal(subject) {
+            let reason = if decision.allowed { "PodUnplaced" } else { "DisruptionRefused" };
+            let event =
+                Event::warning(reason, format!("{} (asked by {})", decision.message, request.user_info.username));
+            let (api, subject) = (self.store.api.clone(), subject.clone());
+            tokio::spawn(async move { emit(&api, &subject, &event).await });
         }
     }
 

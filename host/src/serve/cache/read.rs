@@ -97,7 +97,7 @@ impl Store {
         Ok(entries)
     }
 
-    /// Only Kruise's kinds can be absent from a cluster, and then there are no such objects.
+    /// A kind of Kruise's that is not served has no objects.
     async fn list_resource(
         &self,
         resource: &Resource,
@@ -105,7 +105,7 @@ impl Store {
         selector: &str,
     ) -> Result<(Vec<Entry>, u64), Error> {
         let listed = self.list(&resource.into(), resource.slot, resource.kind, namespace, selector).await?;
-        let listed = listed.or_else(|| resource.group().ends_with("kruise.io").then(Default::default));
+        let listed = listed.or_else(|| resource.is_kruises().then(Default::default));
         listed.ok_or_else(|| Error::Unavailable(format!("the API server does not serve {}", resource.kind)))
     }
 

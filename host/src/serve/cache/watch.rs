@@ -67,7 +67,7 @@ impl Watch {
         for api_version in self.resource.api_versions {
             self.follow(api_version).await?;
         }
-        if !self.resource.group().ends_with("kruise.io") {
+        if !self.resource.is_kruises() {
             return Err(Error::transport("the API server does not serve it"));
         }
         let is_news = self.edit(|kind| {
@@ -124,6 +124,9 @@ impl Watch {
     fn apply(&self, metadata: &ObjectMeta, entry: Option<Entry>) {
         let [namespace, name, version] =
             [&metadata.namespace, &metadata.name, &metadata.resource_version].map(|text| text.as_deref().unwrap_or(""));
+        if let Some(budget) = entry.as_ref().filter(|_| self.resource.slot == Slot::Budgets).and_then(Entry::object) {
+            self.store.metrics.objects.observe(budget);
+        }
         let is_status_alone = self.edit(|kind| {
             let is_status_alone = matches!(self.resource.slot, Slot::Budgets | Slot::Spreads)
                 && kind.get(namespace, name).zip(entry.as_ref()).is_some_and(|(old, new)| old.has_same_spec(new));

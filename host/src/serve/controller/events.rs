@@ -1,4 +1,4 @@
-//! Events on budgets and spreads: what `kubectl describe` shows of the controller's work.
+//! Events on budgets and spreads: what `kubectl describe` shows of refusals, and of the controller's work.
 
 use crate::client::{Api, collection};
 use crate::clock::now;

@@ -5,6 +5,7 @@ mod lease;
 mod reconciler;
 mod work_queue;
 
+pub use events::{Event, emit};
 pub use lease::{Candidate, Leadership};
 pub use reconciler::Reconciler;
 pub use work_queue::WorkQueue;

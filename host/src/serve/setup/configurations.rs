@@ -59,7 +59,7 @@ pub fn requests(resource: &Resource) -> Request {
     collection(API_VERSION, None, resource.plural)
 }
 
-pub async fn remove_configurations(api: &Api) -> Result<()> {
+pub async fn remove(api: &Api) -> Result<()> {
     for resource in [&VALIDATING, &MUTATING] {
         found(api.send(requests(resource).delete(NAME, &Default::default())).await)?;
     }

@@ -1,9 +1,8 @@
 //! Which features are enforced, and which only audited.
 
-use super::kruise;
+use super::kruise::{self, Kruise};
 use crate::serve::cache::Store;
 use crate::serve::options::{Feature, Serve};
-use clap::ValueEnum;
 use parking_lot::RwLock;
 use podballast_core::model::{Rule, Settings};
 use std::sync::Arc;
@@ -17,8 +16,8 @@ pub struct Features {
 }
 
 pub struct Enforcement {
-    settings: Settings,
-    is_audit: bool,
+    pub settings: Settings,
+    pub is_audit: bool,
     take_over: Vec<Feature>,
     features: RwLock<Features>,
     has_started: AtomicBool,
@@ -52,16 +51,13 @@ impl Enforcement {
     /// Looks again at what Kruise handles. True if that changed the features.
     pub fn update(&self, store: &Store) -> bool {
         let (mut enforced, mut audited, mut left_to_kruise) = (Vec::new(), Vec::new(), Vec::new());
-        for &feature in Feature::value_variants() {
-            let rule = match feature {
-                Feature::Budget => Rule::Budget,
-                Feature::Spread => Rule::Spread,
-                Feature::Protection => Rule::Protection,
-            };
+        let kruise = Kruise::from_cache(&store.cache.read());
+        for feature in Feature::ALL {
+            let rule = feature.rule();
             let applies = self.settings.applies(rule);
-            let yields = applies && !self.take_over.contains(&feature) && kruise::handles(&store.cache.read(), feature);
+            let yields = applies && !self.take_over.contains(&feature) && kruise.handles(feature);
             let enforces = applies && !yields && !self.is_audit;
-            let name = format!("{feature:?}").to_lowercase();
+            let name = feature.name();
             store.metrics.enforcing.get_or_create(&[("feature", name.clone())]).set(enforces.into());
             left_to_kruise.extend(yields.then(|| (name, kruise::advice(feature))));
             if enforces { &mut enforced } else { &mut audited }.extend(applies.then_some(rule));

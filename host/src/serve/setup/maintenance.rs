@@ -3,7 +3,7 @@
 use super::tls::{self, Pair};
 use super::webhooks::Registration;
 use super::{Enforcement, PathSecrets, ServedCertificate};
-use crate::client::{self, collection};
+use crate::client;
 use crate::clock::now;
 use crate::serve::cache::Store;
 use crate::serve::options::Serve;
@@ -53,6 +53,7 @@ impl Maintenance {
             self.secrets.update();
             if Instant::now() >= next_poll {
                 self.store.cache.write().expire(now());
+                self.store.metrics.objects.forget_deleted(&self.store.cache.read());
                 complain(timeout(PERIOD * 5, self.poll()).await);
                 next_poll = Instant::now() + PERIOD;
             }
@@ -77,7 +78,7 @@ impl Maintenance {
 
     async fn poll(&mut self) -> Result<()> {
         if self.lacks_definitions {
-            let definitions = collection("apiextensions.k8s.io/v1", None, "customresourcedefinitions");
+            let definitions = client::definitions();
             // Creating never replaces a definition, and no release tool tracks one that it did not make.
             for definition in podballast_core::ops::schema::definitions() {
                 match self.store.api.send(definitions.create(&Default::default(), definition.to_string().into())).await

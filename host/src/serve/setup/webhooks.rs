@@ -70,8 +70,7 @@ impl Reach {
 
     /// The wanted namespaces, and those of the `current` selector that have not been shown to be empty.
     fn namespaces(&mut self, current: &LabelSelector) -> BTreeSet<String> {
-        let reached =
-            current.match_expressions.iter().filter(|rule| rule.key == NAMESPACE_NAME && rule.operator == "In");
+        let reached = current.match_expressions.iter().filter(|rule| is_ours(rule));
         let is_idle = |namespace: &&String| !self.wanted.contains(*namespace) && !self.empty.contains(*namespace);
         let lingering: Vec<&String> = reached.flat_map(|rule| &rule.values).filter(is_idle).collect();
         for namespace in &lingering {
@@ -112,17 +111,20 @@ impl Registration {
         for webhook in webhooks {
             let mut change = Value::Null;
             if let Some(rules) = pod_rules.get(&webhook.name).or(deletion_rules.get(&webhook.name)) {
-                let selector = if pod_rules.contains_key(&webhook.name) {
-                    self.selector(guarded.iter())
+                let wanted = if pod_rules.contains_key(&webhook.name) {
+                    self.requirement(guarded.iter())
                 } else {
                     // The two never reach the same namespace, so that no deletion is judged twice.
                     let with_pdbs = self.with_pdbs.namespaces(&webhook.namespace_selector);
-                    self.selector(with_pdbs.difference(&guarded))
+                    self.requirement(with_pdbs.difference(&guarded))
                 };
-                let rules = if selector.is_empty() { &[][..] } else { rules };
-                if selector != webhook.namespace_selector || rules != webhook.rules {
-                    let selector = json!({"matchExpressions": selector.match_expressions, "matchLabels": null});
-                    change = json!({"namespaceSelector": selector, "rules": rules});
+                let rules = if wanted.is_some() { &rules[..] } else { &[] };
+                // AKS adds requirements of its own, and would add them again each time that we dropped them.
+                let (ours, mut others): (Vec<_>, Vec<_>) =
+                    webhook.namespace_selector.match_expressions.iter().partition(|rule| is_ours(rule));
+                if ours != Vec::from_iter(&wanted) || rules != webhook.rules {
+                    others.splice(..0, &wanted);
+                    change = json!({"namespaceSelector": {"matchExpressions": others}, "rules": rules});
                 }
             }
             if let Some(path) = &path {
@@ -145,14 +147,16 @@ impl Registration {
         Ok(())
     }
 
-    /// Empty if no namespace is to be reached.
-    fn selector<'n>(&self, namespaces: impl Iterator<Item = &'n String>) -> LabelSelector {
+    /// `None` if no namespace is to be reached.
+    fn requirement<'n>(&self, namespaces: impl Iterator<Item = &'n String>) -> Option<Requirement> {
         let is_reachable = |namespace: &&String| **namespace != self.own_namespace && *namespace != "kube-system";
         let values: Vec<String> = namespaces.filter(is_reachable).cloned().collect();
-        let rule =
-            (!values.is_empty()).then(|| Requirement { key: NAMESPACE_NAME.into(), operator: "In".into(), values });
-        LabelSelector { match_expressions: rule.into_iter().collect(), ..LabelSelector::default() }
+        (!values.is_empty()).then(|| Requirement { key: NAMESPACE_NAME.into(), operator: "In".into(), values })
     }
+}
+
+fn is_ours(requirement: &Requirement) -> bool {
+    requirement.key == NAMESPACE_NAME && requirement.operator == "In"
 }
 
 /// The bundle with the certificate added, unless it is there. The last one stays, for replicas that still serve it.

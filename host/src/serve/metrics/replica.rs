@@ -1,15 +1,17 @@
-//! Prometheus metrics.
+//! The metrics of the replica itself.
 
+use super::objects::ObjectMetrics;
 use crate::client::Result;
-use podballast_core::model::Reason;
+use podballast_core::model::{Reason, Settings};
 use podballast_core::ops::writing::Cache;
+use prometheus_client::encoding::text::{encode, encode_registry};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
-type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
+pub(super) type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
 
 pub struct Metrics {
     registry: Registry,
@@ -23,15 +25,16 @@ pub struct Metrics {
     pub decision_seconds: Histogram,
     pub reconcile_seconds: Histogram,
     pub batch_size: Histogram,
+    pub objects: ObjectMetrics,
 }
 
-fn register<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+pub(super) fn register<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
     registry.register(name, help, metric.clone());
     metric
 }
 
 impl Metrics {
-    pub fn new() -> Self {
+    pub fn new(settings: Settings) -> Self {
         let mut registry = Registry::with_prefix("podballast");
         let all = &mut registry;
         let seconds = || Histogram::new(exponential_buckets(0.000_1, 3.0, 11));
@@ -52,6 +55,7 @@ impl Metrics {
             decision_seconds: register(all, "decision_seconds", "From a review to its answer", seconds()),
             reconcile_seconds: register(all, "reconcile_seconds", "Counting one namespace, without writes", seconds()),
             batch_size: register(all, "batch_size", "Requests that were decided together", sizes),
+            objects: ObjectMetrics::new(settings),
             registry,
         }
     }
@@ -80,7 +84,7 @@ impl Metrics {
         self.leader.set(is_leader.into());
         let mut text = String::new();
         // Writing to memory cannot fail.
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).ok();
+        encode_registry(&mut text, &self.registry).and_then(|()| encode(&mut text, &self.objects.collect(cache))).ok();
         text
     }
 }

@@ -1,0 +1,6 @@
+//! Prometheus metrics.
+
+mod objects;
+mod replica;
+
+pub use replica::Metrics;
