@@ -166,6 +166,8 @@ words! {
         WaitingForZone,
         /// Denied: a PodDisruptionBudget has no room.
         DisruptionBudgetExhausted,
+        /// The pod's replacement is started first, and the pod goes once that is ready.
+        WaitingForReplacement,
         /// The object has no deletion protection.
         NotProtected,
         /// Nothing depends on the protected object any more.

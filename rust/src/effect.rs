@@ -29,6 +29,25 @@ pub enum Effect {
         /// The pod.
         target: Target,
     },
+    /// Create an Eviction, on condition of the target's uid. Only a budget with `podballast.dev/surge` calls for it.
+    Evict {
+        /// The pod.
+        target: Target,
+    },
+    /// Give a pod another controller, and merge annotations and labels, in one write and on condition of the target's
+    /// resource version. Only a budget with `podballast.dev/surge` calls for it.
+    SetController {
+        /// The pod.
+        target: Target,
+        /// The uid of the owner reference to remove.
+        from: String,
+        /// The new controller.
+        to: Box<Target>,
+        /// Changes to `metadata.annotations`.
+        annotations: BTreeMap<String, Option<String>>,
+        /// Changes to `metadata.labels`.
+        labels: BTreeMap<String, Option<String>>,
+    },
 }
 
 /// The status of a budget or spread.

@@ -22,7 +22,7 @@ pub struct Decision {
     pub warnings: Vec<String>,
     /// RFC 6902, against `request.object`.
     pub patch: Vec<PatchOperation>,
-    /// To be committed before the host answers.
+    /// To be committed before the host answers. A denial has one only to ask for a replacement.
     pub effects: Vec<Effect>,
     pub explanation: Vec<Step>,
     /// The budget that refused, or the spread that had no room, for a host's metrics and Events.
@@ -51,6 +51,7 @@ pub enum Reason {
     TooManyReservations,
     WaitingForTurn,
     WaitingForZone,
+    WaitingForReplacement,
     DisruptionBudgetExhausted,
     NotProtected,
     NoDependents,
@@ -74,6 +75,7 @@ impl Reason {
             | Self::TooManyReservations
             | Self::WaitingForTurn
             | Self::WaitingForZone
+            | Self::WaitingForReplacement
             | Self::DisruptionBudgetExhausted => Some(429),
             Self::DeletionProtected | Self::HasDependents | Self::InvalidProtectionLabel => Some(403),
             Self::Invalid => Some(422),

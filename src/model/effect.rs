@@ -20,11 +20,26 @@ pub enum Effect {
     },
     /// Delete, on condition of `target.uid`.
     Delete { target: Target },
+    /// Create an Eviction, on condition of `target.uid`.
+    Evict { target: Target },
+    /// In one write, on condition of `target.resourceVersion`: replace the owner reference whose uid is `from` with a
+    /// controller reference to `to`, and merge these annotations and labels.
+    SetController {
+        target: Target,
+        from: String,
+        to: Box<Target>,
+        annotations: BTreeMap<String, Option<String>>,
+        labels: BTreeMap<String, Option<String>>,
+    },
 }
 
 impl Effect {
     pub fn target(&self) -> &Target {
-        let (Self::SetStatus { target, .. } | Self::Annotate { target, .. } | Self::Delete { target }) = self;
+        let (Self::SetStatus { target, .. }
+        | Self::Annotate { target, .. }
+        | Self::Delete { target }
+        | Self::Evict { target }
+        | Self::SetController { target, .. }) = self;
         target
     }
 }

@@ -24,6 +24,7 @@ mod selector;
 mod settings;
 mod sort;
 mod spread_status;
+pub mod surge;
 mod time;
 mod wording;
 

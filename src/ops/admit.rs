@@ -5,7 +5,7 @@ use crate::model::{
     Decision, Effect, GroupKind, Object, Operation, Pod, Reason, Request, Rule, Settings, Step, Verb, title,
 };
 use crate::rules::budget::{self, Disruption};
-use crate::rules::{protection, spread};
+use crate::rules::{protection, spread, surge};
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
@@ -30,10 +30,14 @@ pub struct Admission<'a> {
 /// Frees a pod's place in its spread. It is passed in, so that the budget policy does not link the spreads.
 type Release<'r> = dyn Fn(&Pod<'_>) -> Lookup<Option<(Effect, Step)>> + 'r;
 
+/// Asks for a pod's replacement, given the budgets' decision on its eviction. It is passed in for the same reason.
+type Surge = fn(&Pod<'_>, Decision, &Cluster<'_>, &Settings) -> Lookup<Decision>;
+
 /// What a host that writes does for a disruption, beside asking the budgets.
 #[derive(Clone, Copy, Default)]
 struct Extras<'r> {
     release: Option<&'r Release<'r>>,
+    surge: Option<Surge>,
     predicts_pdb: bool,
 }
 
@@ -53,9 +57,10 @@ impl Admission<'_> {
         let Self { cluster, settings, .. } = self;
         let frees_places = settings.applies(Rule::Spread) && !settings.read_only;
         let release = |pod: &Pod<'_>| if frees_places { spread::release(pod, cluster, settings) } else { Ok(None) };
+        let surge = (settings.judges_deletions() && !settings.read_only).then_some(surge::consider as Surge);
         let mut decision = None;
         if settings.judges_deletions() || frees_places {
-            decision = self.pod_request(Extras { release: frees_places.then_some(&release), predicts_pdb })?;
+            decision = self.pod_request(Extras { release: frees_places.then_some(&release), surge, predicts_pdb })?;
         }
         for (rule, judge) in [
             (Rule::Budget, Self::budget_write as fn(&Self) -> Lookup<Option<Decision>>),
@@ -184,6 +189,7 @@ impl Admission<'_> {
                 let (old, new): (Pod<'_>, Pod<'_>) = (request.old_object()?, request.object()?);
                 let operation = match via {
                     "status" => budget::classify_status_write(&old, &new)?,
+                    _ if self.orders_deletion(&old, &new)? => Some(Operation::Update),
                     _ => budget::classify_update(&old, &new, via == "resize")?,
                 };
                 match operation {
@@ -198,6 +204,12 @@ impl Admission<'_> {
         Ok(Some(decision))
     }
 
+    /// Whether an update tells Kruise to delete the pod, without waiting for another.
+    fn orders_deletion(&self, old: &Pod<'_>, new: &Pod<'_>) -> Lookup<bool> {
+        Ok(budget::is_newly_specified_for_deletion(old, new)
+            && self.cluster.optional(surge::adds_pod_first(old, self.cluster))? != Some(true))
+    }
+
     fn eviction(&self, extras: Extras<'_>) -> Lookup<Decision> {
         let Request { namespace, name, .. } = self.request;
         if let Some((field, _)) = [("name", name), ("namespace", namespace)].iter().find(|(_, text)| text.is_empty()) {
@@ -205,8 +217,9 @@ impl Admission<'_> {
         }
         let subject = title("pod", namespace, name);
         let is_exempt = self.request.is_exempt(&self.settings.exempt);
-        let is_judged = self.settings.applies(Rule::Budget) && !is_exempt;
-        let has_any = |listed: Lookup<&[Object<'_>]>| listed.map(|all| all.iter().any(|one| !budget::is_pdb(one)));
+        let is_judged = (self.settings.applies(Rule::Budget) || extras.surge.is_some()) && !is_exempt;
+        let has_a_say = |one: &Object<'_>| !budget::is_pdb(one) || extras.surge.is_some() && surge::is_on(one);
+        let has_any = |listed: Lookup<&[Object<'_>]>| listed.map(|all| all.iter().any(has_a_say));
         let has_budgets = if is_judged { has_any(self.cluster.budgets(Some(namespace))) } else { Ok(false) };
         let has_spreads =
             if extras.release.is_some() { has_any(self.cluster.spreads(Some(namespace))) } else { Ok(false) };
@@ -248,6 +261,11 @@ impl Admission<'_> {
             (_, true) => Ok(self.exemption(&pod.pod_title(), "budgets")),
             _ => budget::admit(&disruption, self.cluster, self.settings, extras.predicts_pdb),
         };
+        let verdict = verdict.and_then(|decision| match extras.surge {
+            _ if operation != Operation::Evict || is_exempt => Ok(decision),
+            Some(surge) => surge(pod, decision, self.cluster, self.settings),
+            None => Ok(surge::note_read_only(decision, self.cluster)),
+        });
         if matches!(&verdict, Ok(decision) if !decision.allowed) {
             return verdict;
         }

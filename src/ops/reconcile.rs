@@ -5,6 +5,7 @@ use crate::model::{BudgetStatus, Effect, Object, Rule, Settings, Sort, Status, T
 use crate::rules::budget::pdb::{Pdb, PdbState};
 use crate::rules::budget::{Budget, BudgetCount, is_pdb, listing_owners_with_pods, needs_workload_list};
 use crate::rules::spread::{self, Spread, SpreadState};
+use crate::rules::surge;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Deserialize)]
@@ -54,6 +55,9 @@ pub fn reconcile(ReconcileInput { context, settings }: ReconcileInput<'_>) -> Lo
 pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Reconciliation> {
     let (budgets, spreads) = subjects(cluster, None, settings)?;
     let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
+    // A pod that is being replaced is seen to even if its budget has gone.
+    let pods = cluster.pods.as_ref().map_or(&[][..], |pods| pods.all());
+    namespaces.extend(pods.iter().filter(|pod| pod.is_surging()).map(|pod| pod.namespace()));
     namespaces.arrange();
     namespaces.dedup();
 
@@ -78,7 +82,11 @@ pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<R
         let (budgets, spreads) = (budgets.get(here(budgets)), spreads.get(here(spreads)));
         let budgets = all(budgets.into_iter().flatten().map(|budget| result.add_budget(budget, &namespace_pods)));
         let spreads = spreads.into_iter().flatten().filter(|spread| !spread.is_terminating());
-        both(budgets, all(spreads.map(|spread| result.add_spread(spread, &namespace_pods, settings))))
+        both(budgets, all(spreads.map(|spread| result.add_spread(spread, &namespace_pods, settings))))?;
+        let surge::Steps { steps, recheck_at } = surge::Steps::of(&namespace_pods, settings)?;
+        result.effects.extend(steps.into_iter().map(|step| step.effect));
+        result.recheck_at = Time::earliest(result.recheck_at, recheck_at);
+        Ok(())
     }))?;
     if settings.read_only {
         result.effects.clear();

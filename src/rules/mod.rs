@@ -5,4 +5,5 @@ pub mod protection;
 pub mod rollout;
 pub mod scheduling;
 pub mod spread;
+pub mod surge;
 pub mod webhooks;

@@ -115,6 +115,12 @@ impl<'a> Webhooks<'a> {
         self.seeing(Call::eviction(namespace))
     }
 
+    /// Whether podballast's own webhook, the one host that can start a replacement, sees the namespace's evictions.
+    pub fn can_surge(&self, namespace: &str) -> bool {
+        self.seeing_evictions(namespace)
+            .any(|webhook| webhook.is_named("podballast") && !webhook.is_named("kubewarden"))
+    }
+
     /// Says so if no PodUnavailableBudget of the namespace has any effect on evictions.
     pub fn unenforced(&self, namespace: &str) -> Option<String> {
         (!self.seeing_evictions(namespace).any(Webhook::enforces_budgets)).then(|| gap("evictions", namespace))

@@ -36,7 +36,7 @@ spec:
           && before.clientConfig.?service.?port == after.clientConfig.?service.?port))
     - message: podballast may point only its webhooks for pods, and only at pods
       expression: >-
-        variables.moved.all(webhook, webhook.name.split(".")[0] in ["placement", "disruption", "deletion", "readiness"]
+        variables.moved.all(webhook, webhook.name.split(".")[0] in ["placement", "disruption", "deletion", "readiness", "surge"]
           && webhook.?rules.orValue([]).all(rule, rule.apiGroups == [""] && (webhook.name.startsWith("placement.")
             ? rule.operations == ["CREATE"] && rule.resources == ["pods"]
             : rule.resources.all(resource, resource in ["pods", "pods/eviction", "pods/resize", "pods/status"]))))

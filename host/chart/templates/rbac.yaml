@@ -41,10 +41,16 @@ rules:
   {{- if not .Values.controllerOnly }}
   # For the PodDisruptionBudgets that guard deletions.
   - { verbs: [patch], apiGroups: [policy], resources: [poddisruptionbudgets/status] }
+  # To see whether a second pod can share the first one's volumes.
+  - { verbs: [list], apiGroups: [""], resources: [persistentvolumes] }
+  - { verbs: [list], apiGroups: [storage.k8s.io], resources: [storageclasses] }
   {{- end }}
   # For deletion costs, adoption and adaptive rescheduling.
   - { verbs: [patch, delete], apiGroups: [""], resources: [pods] }
   - { verbs: [create], apiGroups: [""], resources: [events] }
+  # To finish a surge. Some clusters ask for the second right of whoever changes a pod's owner.
+  - { verbs: [create], apiGroups: [""], resources: [pods/eviction] }
+  - { verbs: [update], apiGroups: [apps], resources: [deployments/finalizers, replicasets/finalizers] }
   {{- end }}
   {{- if .Values.installCRDs }}
   - { verbs: [create], apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions] }

@@ -25,6 +25,12 @@ deletion.podballast.dev:
   - { operations: [DELETE], resources: [pods], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
 {{- end }}
 
+{{/* For the other namespaces that hold a PodDisruptionBudget which has replacements started first. */}}
+{{- define "podballast.surgeRules" -}}
+surge.podballast.dev:
+  - { operations: [CREATE], resources: [pods/eviction], apiGroups: [""], apiVersions: [v1], scope: Namespaced }
+{{- end }}
+
 {{- define "podballast.disruptionConditions" -}}
 - name: is-not-terminating
   expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
@@ -86,6 +92,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {{- include "podballast.configuration" (list . "podballast.disruptionRules") | nindent 2 }}
     podballast.dev/deletion-rules: {{ include "podballast.deletionRules" . | fromYaml | toJson | quote }}
+    podballast.dev/surge-rules: {{ include "podballast.surgeRules" . | fromYaml | toJson | quote }}
 webhooks:
   - name: disruption.podballast.dev
     {{- include "podballast.webhook" (list . "Fail") | nindent 4 }}
@@ -127,6 +134,10 @@ webhooks:
       matchExpressions: [{ key: controller-revision-hash, operator: Exists }]
     matchConditions:
       {{- include "podballast.disruptionConditions" . | nindent 6 }}
+
+  # It fails open, since the API server enforces these budgets itself.
+  - name: surge.podballast.dev
+    {{- include "podballast.webhook" (list . "Ignore") | nindent 4 }}
 
   # It reaches only the question of `podballast doctor`, which must see a failure even in an audit.
   - name: doctor.podballast.dev

@@ -81,7 +81,7 @@ pub enum Command {
         #[arg(long, value_enum)]
         to: migrate_crds::Owner,
     },
-    /// Delete the webhook configurations that serve keeps, as the chart does before it is uninstalled
+    /// Delete the webhook configurations that serve keeps and undo its surges, as the chart does before an uninstall
     RemoveWebhooks,
     /// Print the definitions of PodUnavailableBudget and WorkloadSpread, for a cluster without Kruise
     Crds,

@@ -74,9 +74,10 @@ fn run(Args { command, flags }: &Args) -> Result<bool> {
         Command::Doctor => in_session(flags, All, |session| doctor::run(session, flags.namespace.as_deref())),
         Command::HandOver { undo } => writing(flags, async |api| hand_over::run(api, *undo).await),
         Command::MigrateCrds { to } => writing(flags, async |api| migrate_crds::run(api, *to).await),
-        Command::RemoveWebhooks => {
-            writing(flags, async |api| Ok(serve::configurations::remove(api).await.map(|()| true)?))
-        }
+        Command::RemoveWebhooks => writing(flags, async |api| {
+            serve::configurations::remove(api).await?;
+            serve::undo_surges(api).await.map(|()| true)
+        }),
         Command::Crds => {
             let list =
                 json!({"apiVersion": "v1", "kind": "List", "items": podballast_core::ops::schema::definitions()});

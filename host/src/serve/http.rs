@@ -1,6 +1,6 @@
 //! The listeners and their routes.
 
-use super::admission::Webhook;
+use super::admission::{Route, Webhook};
 use super::cache::Store;
 use super::controller::Leadership;
 use super::options::Serve;
@@ -129,12 +129,17 @@ impl Routes {
         let path = head.uri.path().trim_start_matches('/');
         let is_ready = || self.enforcement.has_started() && !self.is_stopping.load(Ordering::Relaxed);
         match (head.method, path.split_once('/').unwrap_or((path, ""))) {
-            (Method::POST, (route @ ("mutate" | "validate"), secret)) if transport != Transport::Plain => {
+            (Method::POST, (route @ ("mutate" | "validate" | "surge"), secret)) if transport != Transport::Plain => {
                 if !self.is_api_server(transport, secret).await {
                     self.store.metrics.refused_callers.inc();
                     return plain(StatusCode::FORBIDDEN, "only the API server may send reviews");
                 }
-                self.review(body, route == "mutate", head.uri.query()).await
+                let route = match route {
+                    "mutate" => Route::Mutate,
+                    "surge" => Route::Surge,
+                    _ => Route::Validate,
+                };
+                self.review(body, route, head.uri.query()).await
             }
             (Method::GET, ("readyz", "")) if !is_ready() => {
                 plain(StatusCode::SERVICE_UNAVAILABLE, "starting or stopping")
@@ -146,7 +151,7 @@ impl Routes {
             }
             _ => plain(
                 StatusCode::NOT_FOUND,
-                "the routes are POST /mutate and /validate, and GET /healthz, /readyz and /metrics",
+                "the routes are POST /mutate, /validate and /surge, and GET /healthz, /readyz and /metrics",
             ),
         }
     }
@@ -159,7 +164,7 @@ impl Routes {
         }
     }
 
-    async fn review(&self, body: Incoming, may_mutate: bool, query: Option<&str>) -> Reply {
+    async fn review(&self, body: Incoming, route: Route, query: Option<&str>) -> Reply {
         let review = match timeout(SLOWEST_CLIENT, Limited::new(body, MAX_BODY_BYTES).collect()).await {
             Ok(Ok(body)) => body.to_bytes(),
             Ok(Err(error)) if error.is::<LengthLimitError>() => {
@@ -168,8 +173,7 @@ impl Routes {
             _ => return plain(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"),
         };
         let seconds = query.and_then(|query| query.strip_prefix("timeout=")?.strip_suffix('s')?.parse::<u16>().ok());
-        match self.webhook.answer(&review, may_mutate, seconds.map(|seconds| Duration::from_secs(seconds.into()))).await
-        {
+        match self.webhook.answer(&review, route, seconds.map(|seconds| Duration::from_secs(seconds.into()))).await {
             Ok(answer) => (StatusCode::OK, "application/json", answer),
             Err(fault) => plain(StatusCode::BAD_REQUEST, &format!("this is no AdmissionReview: {fault}")),
         }

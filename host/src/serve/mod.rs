@@ -10,6 +10,7 @@ mod run;
 mod setup;
 
 pub use admission::probe;
+pub use controller::undo_surges;
 pub use options::{Feature, NAME, Serve};
 pub use run::run;
 pub use setup::{configurations, kruise};

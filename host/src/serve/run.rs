@@ -2,7 +2,7 @@
 
 use super::admission::{Batcher, LONGEST_WAIT, Webhook};
 use super::cache::{Change, Store, start_watches};
-use super::controller::{Candidate, Leadership, Reconciler, WorkQueue};
+use super::controller::{Candidate, Leadership, Reconciler, Surges, WorkQueue};
 use super::http::{Callers, Routes};
 use super::metrics::Metrics;
 use super::options::{Listen, Serve};
@@ -61,6 +61,7 @@ async fn serve(api: Api, namespace: &str, options: &Serve, settings: Settings) -
         leadership: leadership.clone(),
         queue,
         reported: Default::default(),
+        surges: Surges { store: store.clone(), namespaces: Default::default() },
     });
 
     let wake = Arc::new(Notify::new());

@@ -1,8 +1,8 @@
 //! Nodes, storage, namespaces, definitions and webhook configurations.
 
 use super::common::{LABEL_SELECTOR, METADATA, NODE_SELECTOR};
-use super::field::{Field, map, object, plain};
-use super::readers::{ADMISSION, DRAIN, LINT, PROTECTION, QUESTIONS, SCHEDULING, WEBHOOK};
+use super::field::{Field, map, object, plain, presence};
+use super::readers::{ADMISSION, DRAIN, LINT, PROTECTION, QUESTIONS, SCHEDULING, SURGE, WEBHOOK};
 
 const TAINT: &[Field] = &[plain("key"), plain("value"), plain("effect"), plain("timeAdded")];
 
@@ -17,12 +17,18 @@ pub(super) const NODE: &[Field] = &[
 
 pub(super) const CLAIM: &[Field] = &[
     METADATA,
-    object("spec", &[plain("volumeName"), plain("storageClassName"), plain("accessModes")]).by(SCHEDULING),
+    object("spec", &[plain("volumeName"), plain("storageClassName"), plain("accessModes")]).by(SCHEDULING | SURGE),
     object("status", &[plain("phase")]),
 ];
 
-pub(super) const VOLUME: &[Field] =
-    &[METADATA, object("spec", &[object("nodeAffinity", &[object("required", NODE_SELECTOR)])]).by(SCHEDULING)];
+pub(super) const VOLUME: &[Field] = &[
+    METADATA,
+    object(
+        "spec",
+        &[object("nodeAffinity", &[object("required", NODE_SELECTOR)]), presence("local"), presence("hostPath")],
+    )
+    .by(SCHEDULING | SURGE),
+];
 
 pub(super) const STORAGE_CLASS: &[Field] = &[
     METADATA,

@@ -20,6 +20,12 @@ pub(super) const ANNOTATIONS: Field = object(
         plain("podballast.dev/unready-pods"),
         plain("podballast.dev/ignored-pods"),
         plain("podballast.dev/protect"),
+        plain("podballast.dev/surge"),
+        plain("podballast.dev/surge-requested"),
+        field(
+            "podballast.dev/surge-started",
+            Shape::Json(&[plain("since"), plain("replicas"), plain("replicaSet"), plain("uid")]),
+        ),
         plain("podballast.dev/fill"),
         plain("podballast.dev/min-replicas"),
         plain("podballast.dev/ignore"),

@@ -4,6 +4,7 @@ use super::common::{ANNOTATIONS, LABEL_SELECTOR, METADATA, NODE_SELECTOR, PREFER
 use super::field::{Field, Shape, field, map, object, plain, presence};
 use super::readers::{
     ADMISSION, ADOPTION, BUDGET, DRAIN, LINT, PATCHES, QUESTIONS, RECONCILE, ROLLOUT, SCHEDULING, SIDECARS, SPREAD,
+    SURGE,
 };
 
 const RESOURCES: Field = object("resources", &[map("requests"), map("limits")]).by(SCHEDULING);
@@ -82,6 +83,10 @@ const VOLUME: &[Field] = &[
     presence("gcePersistentDisk"),
     presence("iscsi"),
     presence("rbd"),
+    presence("azureDisk"),
+    presence("cinder"),
+    presence("fc"),
+    presence("vsphereVolume"),
 ];
 
 const POD_SPEC: &[Field] = &[
@@ -92,7 +97,7 @@ const POD_SPEC: &[Field] = &[
     map("nodeSelector").by(ADOPTION | SCHEDULING),
     object("tolerations", TOLERATION).by(SCHEDULING | DRAIN).whole_for(ADOPTION),
     object("topologySpreadConstraints", TOPOLOGY_SPREAD).by(SCHEDULING | ROLLOUT),
-    object("volumes", VOLUME).by(SCHEDULING | DRAIN | LINT),
+    object("volumes", VOLUME).by(SCHEDULING | DRAIN | LINT | SURGE),
     RESOURCES,
     map("overhead").by(SCHEDULING),
     plain("hostNetwork").by(SCHEDULING),

@@ -26,6 +26,8 @@ pub const DRAIN: Readers = 1 << 10;
 pub const LINT: Readers = 1 << 11;
 /// No rule, but the webhook itself, as it looks after its own objects and Kruise's.
 pub const WEBHOOK: Readers = 1 << 12;
+/// Whether a second pod can run beside the first, in the webhook, `drain` and `lint`.
+pub const SURGE: Readers = 1 << 13;
 
 pub const ADMISSION: Readers = BUDGET | SPREAD | PROTECTION;
 /// The operations that only answer questions. No admission host runs them.

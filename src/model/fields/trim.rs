@@ -2,12 +2,12 @@
 
 use super::field::{Entries, Field, Shape};
 use super::kinds::fields_of;
-use super::readers::{ADMISSION, ADOPTION, RECONCILE, Readers, SIDECARS, TARGET, WEBHOOK};
+use super::readers::{ADMISSION, ADOPTION, RECONCILE, Readers, SIDECARS, SURGE, TARGET, WEBHOOK};
 use crate::Error;
 use crate::json::{self, Raw};
 
 /// Pods' whole specs are not cached, so a subset's patch is compared only with what is.
-const CACHED: Readers = ADMISSION | ADOPTION | TARGET | RECONCILE | WEBHOOK;
+const CACHED: Readers = ADMISSION | ADOPTION | TARGET | RECONCILE | SURGE | WEBHOOK;
 
 /// The object with only the fields that admission and `reconcile` read. The items of a list lack their kind, so it
 /// is given.

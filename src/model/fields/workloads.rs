@@ -3,7 +3,7 @@
 use super::common::{LABEL_SELECTOR, METADATA, REFERENCE, WORKLOAD_SELECTOR};
 use super::field::{Field, map, object, plain, presence};
 use super::pods::{TEMPLATE, WORKLOAD_TEMPLATE};
-use super::readers::{DRAIN, LINT, QUESTIONS, RECONCILE, ROLLOUT, SCHEDULING, TARGET};
+use super::readers::{BUDGET, DRAIN, LINT, QUESTIONS, RECONCILE, ROLLOUT, SCHEDULING, SURGE, TARGET};
 
 const PRIORITIES: Field = object(
     "priorityStrategy",
@@ -55,14 +55,15 @@ const SPEC: &[Field] = &[
     object("template", WORKLOAD_TEMPLATE).compared_by(TARGET),
     object(
         "strategy",
-        &[plain("type"), object("rollingUpdate", &[plain("maxUnavailable"), plain("maxSurge")]).by(LINT)],
+        &[plain("type"), object("rollingUpdate", &[plain("maxUnavailable"), plain("maxSurge")]).by(LINT | SURGE)],
     ),
-    object("updateStrategy", UPDATE_STRATEGY).by(ROLLOUT | LINT),
+    object("updateStrategy", UPDATE_STRATEGY).by(ROLLOUT | LINT | BUDGET),
     object("scaleStrategy", SCALE_STRATEGY).by(ROLLOUT),
     object("lifecycle", &[object("preDelete", HOOK), object("inPlaceUpdate", HOOK), object("preNormal", HOOK)])
         .by(ROLLOUT),
     object("volumeClaimTemplates", &[object("metadata", &[plain("name")])]).by(TARGET | ROLLOUT | SCHEDULING),
     plain("minReadySeconds").by(ROLLOUT | DRAIN),
+    plain("progressDeadlineSeconds").by(SURGE),
     plain("reserveOrdinals").by(RECONCILE | QUESTIONS),
     plain("podManagementPolicy").by(DRAIN),
     plain("parallelism").by(TARGET),

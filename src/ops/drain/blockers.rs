@@ -9,6 +9,7 @@ use super::plan::{BlockReason, Blocker};
 use super::replay::Replay;
 use super::shortage::Shortage;
 use super::shortfall::Shortfall;
+use super::surges::{self, Surge};
 use super::treatment::controller_kind;
 use super::workloads::{JobSpec, Workload};
 use crate::context::{Cluster, Lookup};
@@ -74,6 +75,13 @@ fn by_budget<'p>(
         Ok(shortage) => shortage,
         Err(state) => return unscaled(state, stuck, cluster),
     };
+    if let Some((mover, shortfall)) = short.iter().find(|(_, why)| matches!(why, Shortfall::NoNodeBeside(..))) {
+        let context = |cause| format!("{} has no slot until a replacement is ready: {cause}", shortage.title);
+        return unreplaced(model, mover, shortfall, context);
+    } else if stuck.candidate.pod.surge_started().is_some() {
+        let message = format!("{} has no slot until the replacement that was started is ready", shortage.title);
+        return Ok(Blocker::new(BlockReason::PodsUnavailable, message, "wait for that".into()));
+    }
     let lost: Vec<_> = short.iter().filter(|(_, shortfall)| shortfall.is_lasting()).collect();
     let can_recover = shortage.at_best - lost.len() as i64 > shortage.desired;
     let is_other_zone = obstacle == Obstacle::OtherZone(id);
@@ -90,11 +98,25 @@ fn by_budget<'p>(
         let fix = "wait until the pods that are down are ready, or drain their zone first".into();
         return Ok(Blocker::new(BlockReason::OtherZone, message, fix));
     }
-    if !can_recover {
-        return Ok(match running_job(stuck.candidate.pod) {
-            Some(job) => job_running(&shortage.title, &shortage.numbers, &job),
-            None => never_allows(&shortage, &stuck.candidate.workload, cluster),
-        });
+    // With every pod up, a surge would give it one more than that.
+    let can_surge = matches!(stuck.candidate.surge, Surge::Possible(_)) && shortage.at_best == shortage.desired;
+    if let Some((mover, shortfall)) = lost.first().filter(|_| can_surge) {
+        let context = |cause| format!("{} runs out of slots: {cause}, so {}", shortage.title, shortage.numbers);
+        return unreplaced(model, mover, shortfall, context);
+    } else if !can_recover && !(can_surge && shortage.available < shortage.desired) {
+        if let Some(job) = running_job(stuck.candidate.pod) {
+            return Ok(job_running(&shortage.title, &shortage.numbers, &job));
+        }
+        let mut blocker = never_allows(&shortage, &stuck.candidate.workload, cluster);
+        if let Some(offer) = surges::offer(budget, stuck, model)? {
+            blocker.fix = format!("{offer}; or {}", blocker.fix);
+        } else if let Surge::Impossible(obstacle) = &stuck.candidate.surge {
+            blocker.message += &format!("; no replacement can be started first: {}", obstacle.why);
+            if obstacle.is_unknown {
+                blocker.set_reason(BlockReason::InputIncomplete);
+            }
+        }
+        return Ok(blocker);
     }
     let Some((mover, shortfall)) = short.iter().find(|(_, shortfall)| !shortfall.is_lasting()) else {
         return Ok(unavailable(&shortage));

@@ -5,6 +5,7 @@ use super::nodes::DrainedNodes;
 use super::options::DrainOptions;
 use super::plan::DrainedPod;
 use super::stuck::{finalizers_holding, start_failure};
+use super::surges::Surge;
 use super::treatment::{Refusal, Treatment};
 use super::workloads::{Workload, ask_for_controller, is_serving, with_workloads};
 use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all, both};
@@ -32,13 +33,14 @@ pub(super) struct DrainCandidate<'p> {
     pub failure: Option<&'static str>,
     /// Why its PodUnavailableBudgets are left out, if they are.
     pub unenforced: Option<Rc<str>>,
+    pub surge: Surge,
 }
 
 /// What follows a pod's eviction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Fate {
     Replaced,
-    /// It has finished, or it is terminating and has its replacement already.
+    /// It has finished, or has its replacement already.
     NotMissed,
     /// With the reason why nothing replaces it.
     Lost(&'static str),
@@ -84,9 +86,12 @@ impl<'p> DrainSet<'p> {
             }));
             let budgets = if options.lost { &[] } else { cluster.budgets(Some(namespace.namespace))? };
             both(added, all(budgets.iter().map(|budget| set.count(budget, namespace, first))))?;
-            let unenforced =
-                webhooks.filter(|_| options.check_enforcement).and_then(|w| w.unenforced(namespace.namespace));
-            set.settle_coverage(first, unenforced.map(Rc::from))
+            let webhooks = webhooks.filter(|_| options.check_enforcement);
+            set.settle_coverage(first, webhooks.and_then(|w| w.unenforced(namespace.namespace)).map(Rc::from))?;
+            all(set.candidates.iter_mut().skip(first).map(|candidate| {
+                candidate.surge = Surge::of(candidate, &set.budgets, (cluster, options), webhooks)?;
+                Ok(())
+            }))
         }))?;
         Ok(set)
     }
@@ -108,6 +113,7 @@ impl<'p> DrainSet<'p> {
         }
         ask_for_controller(pod, cluster)?;
         let fate = match workload.why_not_replaced(pod, cluster) {
+            None if pod.surge_started().is_some() => Fate::NotMissed,
             None if pod.is_active() || (workload.is_stateful() && !pod.is_finished()) => Fate::Replaced,
             Some(why) if pod.is_active() => Fate::Lost(why),
             _ => Fate::NotMissed,
@@ -127,6 +133,7 @@ impl<'p> DrainSet<'p> {
             lingers,
             failure,
             unenforced,
+            surge: Surge::NotAsked,
         });
         Ok(())
     }
@@ -193,7 +200,9 @@ impl<'p> DrainSet<'p> {
         let budgets = candidate.coverage.all().filter_map(|id| Some(self.budgets.get(id)?.object()));
         let budgets = budgets.map(|budget| format!("under {} {}", budget.kind, budget.name()));
         let losses = candidate.treatment.flags.iter().map(|(_, loss)| (*loss).into());
-        let mut notes: Vec<String> = budgets.chain(losses).collect();
+        let surge =
+            matches!(candidate.surge, Surge::Possible(_)).then(|| "replaced first if its budget has no slot".into());
+        let mut notes: Vec<String> = budgets.chain(surge).chain(losses).collect();
         notes.dedup();
         DrainedPod::new(candidate.pod, notes.join("; "))
     }

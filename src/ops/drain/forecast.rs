@@ -117,7 +117,7 @@ impl<'p> Forecast<'p> {
             if !self.blockers.contains_key(&trouble)
                 && let Some(first) = blockers::explain(replay, obstacle, &movers, short)?
             {
-                let lacks_room = short.iter().any(|(_, shortfall)| matches!(shortfall, Shortfall::NoNode(..)));
+                let lacks_room = short.iter().any(|(_, why)| why.pending().is_some());
                 self.blockers.insert(trouble, Finding { first, replays: 0, lacks_room });
             }
             worst = worst.max(self.count_blocker(trouble));
@@ -138,9 +138,9 @@ impl<'p> Forecast<'p> {
         short: &[(Mover<'p>, Shortfall<'p>)],
     ) -> Lookup<DrainOutcome> {
         let mut by_workload = BTreeMap::<usize, Vec<_>>::new();
-        // A pod that was pending or failing already is no loss.
-        for entry in short.iter().filter(|(mover, why)| !mover.node.is_empty() && !matches!(why, Shortfall::Failing(_)))
-        {
+        // A pod that was pending or failing already is no loss, nor is one that stays.
+        let is_loss = |why: &Shortfall<'_>| !matches!(why, Shortfall::Failing(_) | Shortfall::NoNodeBeside(..));
+        for entry in short.iter().filter(|(mover, why)| !mover.node.is_empty() && is_loss(why)) {
             by_workload.entry(entry.0.workload()).or_default().push(entry);
         }
         let (model, mut worst) = (&mut *replay.model, DrainOutcome::Finishes);

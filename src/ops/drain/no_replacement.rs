@@ -15,18 +15,16 @@ pub(super) fn unreplaced(
     context: impl Fn(String) -> String,
 ) -> Lookup<Blocker> {
     let (cause, refused) = shortfall.explain(mover, &mut model.scheduler)?;
-    let (reason, fix) = match shortfall {
-        Shortfall::NoNode(_, Some(doubt)) if doubt.unknown.reason == UnknownReason::InputIncomplete => (
+    let (reason, fix) = match shortfall.pending() {
+        Some((_, Some(doubt))) if doubt.unknown.reason == UnknownReason::InputIncomplete => (
             BlockReason::InputIncomplete,
             "add what is lacking to the input; `podballast snapshot` saves all of it".into(),
         ),
-        Shortfall::NoNode(_, Some(_)) => {
+        Some((_, Some(_))) => {
             (BlockReason::SchedulerDecides, "evict one pod first, and see whether its replacement finds a node".into())
         }
-        Shortfall::NoNode(template, None) => {
-            (BlockReason::NoReplacement, advice(&refused, model.scheduler.subset(*template)))
-        }
-        _ => {
+        Some((template, None)) => (BlockReason::NoReplacement, advice(&refused, model.scheduler.subset(template))),
+        None => {
             (BlockReason::NoReplacement, "make those pods again on another node, or put them under a controller".into())
         }
     };

@@ -4,9 +4,11 @@ use super::candidates::Fate;
 use super::evictions::Evictions;
 use super::model::{Afterwards, Drain, Model, Mover};
 use super::placement::{Doubt, Placed, Placement};
+use super::surges::Surges;
 use super::variation::{Step, Variation};
 use super::workloads::ordinal;
 use crate::context::Lookup;
+use crate::model::Sort;
 use crate::rules::scheduling::{NodeId, PodId, Replacement};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -22,6 +24,8 @@ pub(super) struct Progress {
     /// Counted from 1. It is 0 while the pod is not evicted.
     pub wave: usize,
     pub is_deleted: bool,
+    /// Its replacement was started ahead of its eviction.
+    pub is_surged: bool,
     /// Its replacement, once that is created, and what it is to the scheduler.
     pub replacement: Option<(PodId, Replacement)>,
     pub doubt: Option<Rc<Doubt>>,
@@ -58,6 +62,7 @@ pub(super) struct Replay<'r, 'p, 'a> {
     planned: usize,
     waves: usize,
     pending: Vec<usize>,
+    surges: Surges,
     /// When each budget last regained a slot, in seconds.
     regained_at: FxHashMap<usize, u64>,
     is_retry_planned: bool,
@@ -87,6 +92,7 @@ impl<'r, 'p, 'a> Replay<'r, 'p, 'a> {
             planned: 0,
             waves: 0,
             pending: Vec::new(),
+            surges: Surges::default(),
             regained_at: FxHashMap::default(),
             is_retry_planned: false,
             is_reschedule_planned: false,
@@ -100,6 +106,10 @@ impl<'r, 'p, 'a> Replay<'r, 'p, 'a> {
         for pods in replay.turns() {
             let evicted = replay.evictions.start(replay.model, &pods)?;
             replay.begin_wave(&evicted);
+            for (index, mover) in pods.iter().filter_map(|index| Some((*index, drain.movers.get(*index)?))) {
+                replay.surges.add(index, mover);
+            }
+            replay.start_surges()?;
             replay.settle()?;
         }
         if drain.afterwards == Afterwards::Deleted && replay.not_evicted().next().is_none() {
@@ -157,12 +167,30 @@ impl<'r, 'p, 'a> Replay<'r, 'p, 'a> {
             let regained = mover.candidate.coverage.all().filter_map(|id| self.regained_at.get(&id)).max();
             if let Some(progress) = self.progress.get_mut(index) {
                 (progress.wave, progress.evicted_at) = (self.waves, regained.map_or(0, |at| at + RETRY_SECONDS));
+                if progress.is_surged {
+                    self.surges.finish(mover.workload());
+                }
             }
             let (now, most) = self.lacking.entry(mover.workload()).or_default();
             *now += i64::from(mover.is_serving());
             *most = (*most).max(*now);
             self.plan(Step::Terminate, index);
         }
+    }
+
+    fn start_surges(&mut self) -> Lookup<()> {
+        let is_evicted = |index: usize| self.progress.get(index).is_none_or(|progress| progress.wave > 0);
+        let mut started = self.surges.start(&self.drain.movers, is_evicted, &self.evictions.budgets, self.model)?;
+        started.arrange();
+        for (index, mover) in started.into_iter().filter_map(|index| Some((index, self.drain.movers.get(index)?))) {
+            let regained = mover.candidate.coverage.all().filter_map(|id| self.regained_at.get(&id)).max();
+            if let Some(progress) = self.progress.get_mut(index) {
+                (progress.is_surged, progress.evicted_at) = (true, regained.map_or(0, |at| at + RETRY_SECONDS));
+            }
+            self.model.scheduler.leave_subset(mover.id);
+            self.plan(Step::Create, index);
+        }
+        Ok(())
     }
 
     fn plan(&mut self, step: Step, index: usize) {
@@ -203,6 +231,7 @@ impl<'r, 'p, 'a> Replay<'r, 'p, 'a> {
                     self.is_retry_planned = false;
                     let evicted = self.evictions.retry(self.model)?;
                     self.begin_wave(&evicted);
+                    self.start_surges()?;
                 }
             }
         }

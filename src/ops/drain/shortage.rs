@@ -12,6 +12,7 @@ pub(super) struct Shortage<'s> {
     pub title: String,
     pub limit: &'s Limit,
     pub numbers: String,
+    pub available: i64,
     pub desired: i64,
     /// How many pods it would have if every one that could be were up.
     pub at_best: i64,
@@ -53,6 +54,7 @@ impl<'s> Shortage<'s> {
             title: state.title(),
             limit: &state.budget.limit,
             numbers: state.arithmetic(),
+            available: state.status.current_available.into(),
             desired: state.status.desired_available.into(),
             at_best: counts.map_or(0, |counts| counts.total()),
             workloads: counts.map(|counts| counts.workloads.clone()).unwrap_or_default(),
@@ -73,6 +75,7 @@ impl<'s> Shortage<'s> {
             title: state.budget.object.title(),
             limit,
             numbers: state.arithmetic(),
+            available: state.status.current_healthy.into(),
             desired: state.status.desired_healthy.into(),
             at_best: workloads.iter().map(|(_, scale)| scale).sum(),
             workloads,

@@ -18,6 +18,8 @@ pub(super) enum Shortfall<'p> {
     BehindPod(&'p str),
     /// Its StatefulSet waits for the old pod to go.
     OldPodLingers,
+    /// The pod stays, since the replacement that was started first is pending.
+    NoNodeBeside(TemplateId, Option<Rc<Doubt>>),
     /// The replacement has a node, and fails to start for this reason, as the old pod did.
     Failing(&'static str),
 }
@@ -27,7 +29,7 @@ impl<'p> Replay<'_, 'p, '_> {
     /// comes after that pod, with the same cause.
     pub fn shortfalls(&self) -> Vec<(Mover<'p>, Shortfall<'p>)> {
         let is_short = |(mover, progress): &(&Mover<'_>, &Progress)| {
-            (progress.wave > 0 || mover.node.is_empty())
+            (progress.wave > 0 || progress.is_surged || mover.node.is_empty())
                 && !progress.is_ready
                 && mover.candidate.fate != Fate::NotMissed
         };
@@ -39,7 +41,9 @@ impl<'p> Replay<'_, 'p, '_> {
     fn shortfall(&self, mover: &Mover<'p>, progress: &Progress) -> Shortfall<'p> {
         let pending = |progress: &Progress| {
             let (_, replacement) = progress.replacement.as_ref().filter(|_| !progress.is_placed)?;
-            Some(Shortfall::NoNode(replacement.template, progress.doubt.clone()))
+            let shortfall =
+                if progress.is_surged && progress.wave == 0 { Shortfall::NoNodeBeside } else { Shortfall::NoNode };
+            Some(shortfall(replacement.template, progress.doubt.clone()))
         };
         let behind = || {
             let (ordinal, first) = self.first_down(mover).filter(|_| progress.is_deleted)?;
@@ -55,6 +59,12 @@ impl<'p> Replay<'_, 'p, '_> {
 }
 
 impl Shortfall<'_> {
+    /// The replacement, if it is pending, and the doubt about that.
+    pub fn pending(&self) -> Option<(TemplateId, Option<&Doubt>)> {
+        let (Self::NoNode(template, doubt) | Self::NoNodeBeside(template, doubt)) = self else { return None };
+        Some((*template, doubt.as_deref()))
+    }
+
     /// Whether only a change to the cluster can end it.
     pub fn is_lasting(&self) -> bool {
         matches!(self, Self::NotReplaced(_) | Self::NoNode(..))
@@ -73,7 +83,7 @@ impl Shortfall<'_> {
             Self::Failing(reason) => format!("{name} is in {reason}, and its replacement will be too"),
             Self::BehindPod(first) => format!("{name} is made again only once {first} is ready"),
             Self::OldPodLingers => format!("{name} is made again only once its StatefulSet's old pods are gone"),
-            Self::NoNode(template, doubt) => {
+            Self::NoNode(template, doubt) | Self::NoNodeBeside(template, doubt) => {
                 let fit = scheduler.fit(*template)?;
                 let subset = scheduler.subset(*template).map_or(String::new(), |subset| format!(" in {subset}"));
                 let doubt = doubt.as_ref().map(|doubt| &doubt.unknown.message);

@@ -127,7 +127,9 @@ impl<'a> World<'a> {
             Effect::SetStatus { target, status } => {
                 self.set_status(&target.kind, &target.namespace, &target.name, status)
             }
-            Effect::Delete { target: Target { namespace, name, .. } } => {
+            Effect::SetController { .. } => Ok(()),
+            Effect::Delete { target: Target { namespace, name, .. } }
+            | Effect::Evict { target: Target { namespace, name, .. } } => {
                 self.drop_pod(namespace, name);
                 self.note(format!("pod {namespace}/{name} was unschedulable for too long, so its spread deletes it"));
                 Ok(())

@@ -4,8 +4,9 @@ use super::reads::{MAX_AGE, is_recent, is_rule};
 use super::snapshot::{KindSnapshot, Objects};
 use super::{Entry, Read, Recounts, Snapshot};
 use crate::context::{Need, RESOURCES, Resource, Slot};
-use crate::model::{Rule, SECOND, Settings, Time};
+use crate::model::{Object, Rule, SECOND, Settings, Time};
 use crate::rules::budget::pdb_deletion::guards_deletions;
+use crate::rules::surge;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -206,11 +207,25 @@ impl Cache {
 
     /// The namespaces that hold a PodDisruptionBudget which guards deletions.
     pub fn namespaces_with_guarding_pdbs(&self, settings: &Settings) -> BTreeSet<String> {
-        let budgets = self.kinds.iter().filter(|kind| kind.resource.slot == Slot::Budgets && !is_rule(kind.resource));
-        let guards = |entry: &Entry| entry.object().is_some_and(|object| guards_deletions(object, settings));
-        let budgets = budgets.filter(|_| settings.applies(Rule::Budget));
-        let namespaces = budgets.flat_map(|kind| &kind.namespaces).filter(|(_, objects)| objects.values().any(guards));
-        namespaces.map(|(namespace, _)| namespace.clone()).collect()
+        self.namespaces_with_pdbs(settings, |pdb| guards_deletions(pdb, settings))
+    }
+
+    /// The namespaces that hold a PodDisruptionBudget which has replacements started first.
+    pub fn namespaces_with_surging_pdbs(&self, settings: &Settings) -> BTreeSet<String> {
+        self.namespaces_with_pdbs(settings, surge::is_on)
+    }
+
+    fn namespaces_with_pdbs(&self, settings: &Settings, is_wanted: impl Fn(&Object<'_>) -> bool) -> BTreeSet<String> {
+        let kinds = self.kinds.iter().filter(|kind| kind.resource.slot == Slot::Budgets && !is_rule(kind.resource));
+        let pdbs =
+            kinds.filter(|_| settings.applies(Rule::Budget)).flat_map(CachedKind::entries).filter_map(Entry::object);
+        pdbs.filter(|pdb| is_wanted(pdb)).map(|pdb| pdb.namespace().into()).collect()
+    }
+
+    /// The namespaces that hold a pod which is being replaced. It looks at every pod.
+    pub fn namespaces_with_surges(&self) -> BTreeSet<String> {
+        let pods = self.kinds.iter().filter(|kind| kind.resource.slot == Slot::Pods).flat_map(CachedKind::entries);
+        pods.filter(|entry| entry.is_surging()).map(|entry| entry.namespace().into()).collect()
     }
 
     pub fn snapshot(&self, namespace: &str, now: Time) -> Snapshot {

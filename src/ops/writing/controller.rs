@@ -3,10 +3,11 @@
 use super::reads::MAX_AGE;
 use super::view::{Basis, View, invalid};
 use super::{Entry, Error, Pending, Read, Reads, Snapshot, waiting_workloads};
-use crate::context::{Cluster, LookupError, Need, Slot};
+use crate::context::{Cluster, LookupError, NamespacePods, Need, Slot};
 use crate::model::{BudgetStatus, Effect, Object, SECOND, Settings, Status, Target, Time};
 use crate::ops::reconcile::{Reconciliation, reconcile_apart};
 use crate::rules::spread::Placement;
+use crate::rules::surge;
 use elsa::FrozenVec;
 
 /// The most pods that one pass changes, so that statuses never wait long behind them.
@@ -55,6 +56,13 @@ pub fn plan_pass(snapshot: &Snapshot, reads: &Reads, settings: &Settings) -> Res
         }),
     });
     Ok(work.collect())
+}
+
+/// The steps for the namespace's pods that are being replaced. They are made after the statuses that [`plan_pass`] gives.
+pub fn plan_surges(snapshot: &Snapshot, reads: &Reads, settings: &Settings) -> Result<surge::Steps, Pending> {
+    let texts = FrozenVec::new();
+    let mut view = View::new(snapshot, reads, &texts, Basis::Pods);
+    view.resolve(|cluster| surge::Steps::of(&NamespacePods::of(cluster, &snapshot.namespace)?, settings))
 }
 
 /// Puts the pods that were read whole in the place of their cached copies, and says which those are. A copy of another

@@ -80,6 +80,11 @@ impl Entry {
         if let Parsed::Pod(pod) = self.object.borrow_dependent() { Some(pod) } else { None }
     }
 
+    /// Whether this is a pod that is being replaced ahead of its eviction.
+    pub fn is_surging(&self) -> bool {
+        self.pod().is_some_and(|pod| pod.is_surging() && !pod.is_terminating())
+    }
+
     pub fn owner(&self) -> Option<&Owner<'_>> {
         if let Parsed::Owner(owner) = self.object.borrow_dependent() { Some(owner) } else { None }
     }

@@ -20,7 +20,7 @@ mod waiting_workloads;
 pub use admission::{Progress, audit, decide_alone, decide_without_spreads, namespace_of};
 pub use batch::{Batch, Job, Round, StatusWrite, WriteError};
 pub use cache::{Cache, CachedKind};
-pub use controller::{Work, plan_pass};
+pub use controller::{Work, plan_pass, plan_surges};
 pub use entry::Entry;
 pub use reads::{Error, Pending, Read, Reads};
 pub use recount::Recounts;

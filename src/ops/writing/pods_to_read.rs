@@ -6,8 +6,10 @@ use super::view::View;
 use super::{Pending, Read, Recounts};
 use crate::context::{Cluster, Lookup, LookupError, MOST_GETS, NamespacePods, Need, Resource, Slot};
 use crate::model::{LabelSelector, Pod, Reference, Request, Rule, Settings, Time, WorkloadKind};
+use crate::rules::budget::pdb::Pdb;
 use crate::rules::budget::{Budget, BudgetCount, is_pdb, pdb_deletion};
 use crate::rules::spread::{Placement, SpreadScope};
+use crate::rules::surge;
 use std::collections::BTreeMap;
 
 /// The reads behind one request's verdict.
@@ -79,6 +81,10 @@ fn budgets_and_selectors(
         covering.extend(pdb_deletion::covering(&pod, cluster, settings)?);
     }
     let mut selectors = Vec::new();
+    if request.sub_resource == "eviction" {
+        let pdbs = Pdb::selecting(&pod, cluster)?.into_iter().filter(|pdb| surge::is_on(pdb.object));
+        selectors.extend(pdbs.map(|pdb| pdb.selector));
+    }
     for (budget, _) in &covering {
         let of_target = |target| selector_of(target, &pod, cluster);
         let of_target = budget.scope.target_ref.as_ref().map(of_target).transpose()?.flatten();

@@ -59,6 +59,11 @@ impl Snapshot {
         ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.has_same_spec(b))
     }
 
+    /// `None` while the watch on pods is broken.
+    pub fn has_surges(&self) -> Option<bool> {
+        self.list(Slot::Pods).map(|pods| pods.iter().any(|pod| pod.is_surging()))
+    }
+
     /// Whether the namespace holds a budget or a spread.
     pub(super) fn is_guarded(&self) -> bool {
         self.kinds.iter().any(|kind| is_rule(kind.resource) && kind.objects.is_some())

@@ -1,6 +1,5 @@
 //! What a request does to a pod.
 
-use super::kruise_updates::is_newly_specified_for_deletion;
 use super::{is_unready, unavailability};
 use crate::Error;
 use crate::json::{Raw, equivalent};
@@ -28,7 +27,7 @@ impl Disruption<'_> {
 
 /// The operation that an update amounts to, or `None` if it cannot disturb the pod.
 pub fn classify_update(old: &Pod<'_>, new: &Pod<'_>, by_resize: bool) -> Result<Option<Operation>, Error> {
-    if unavailability(old)?.is_none() && unavailability(new)?.is_some() || is_newly_specified_for_deletion(old, new) {
+    if unavailability(old)?.is_none() && unavailability(new)?.is_some() {
         return Ok(Some(Operation::Update));
     }
     if old.spec_view::<Raw<'_>>()? == new.spec_view::<Raw<'_>>()? {

@@ -16,7 +16,7 @@ pub fn is_controlled_by_kruise(pod: &Pod<'_>) -> bool {
     pod.metadata.controller().is_some_and(|controller| group_of(&controller.api_version) == "apps.kruise.io")
 }
 
-pub(super) fn is_newly_specified_for_deletion(old: &Pod<'_>, new: &Pod<'_>) -> bool {
+pub fn is_newly_specified_for_deletion(old: &Pod<'_>, new: &Pod<'_>) -> bool {
     old.label(SPECIFIED_DELETE).is_none() && new.label(SPECIFIED_DELETE).is_some() && is_controlled_by_kruise(old)
 }
 
@@ -49,7 +49,6 @@ fn precedes_deletion(pod: &Pod<'_>) -> Result<bool, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rules::budget::classify_update;
     use crate::testing::{pods_of, view, workload};
     use serde_json::{Value, json};
 
@@ -73,13 +72,13 @@ mod tests {
     }
 
     #[test]
-    fn the_label_is_an_update_only_where_kruise_acts_on_it() {
+    fn the_label_counts_only_where_kruise_acts_on_it() {
         let classify = |kind| {
             let old = pods_of(&workload(kind, "web", 1)).remove(0);
             let mut new = old.clone();
             new["metadata"]["labels"][SPECIFIED_DELETE] = "true".into();
-            classify_update(&view(&old), &view(&new), false).unwrap()
+            is_newly_specified_for_deletion(&view(&old), &view(&new))
         };
-        assert_eq!((classify("CloneSet"), classify("StatefulSet")), (Some(Operation::Update), None));
+        assert_eq!((classify("CloneSet"), classify("StatefulSet")), (true, false));
     }
 }

@@ -31,7 +31,9 @@ pub use count::BudgetCount;
 pub use custom_scale::WorkloadTree;
 pub use disruption::{Disruption, classify_update};
 pub use groups::Group;
-pub use kruise_updates::{SPECIFIED_DELETE, classify_status_write, is_controlled_by_kruise};
+pub use kruise_updates::{
+    SPECIFIED_DELETE, classify_status_write, is_controlled_by_kruise, is_newly_specified_for_deletion,
+};
 pub use options::{Grouping, Options, UnreadyPods};
 pub use pod_counts::PodCounts;
 pub use scope::Scope;

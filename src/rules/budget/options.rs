@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::model::options::{bad_value, one_of, unknown_keys};
+use crate::model::surge::SURGE;
 use crate::model::{LabelSelector, Object, label_key_error};
 
 pub const BUDGET_PER: &str = "podballast.dev/budget-per";
@@ -38,7 +39,8 @@ pub struct Options {
 impl Options {
     /// Each bad value is read in its strictest way, and added to the errors.
     pub fn read(object: &Object<'_>) -> (Self, Vec<Error>) {
-        let mut errors = unknown_keys(object, &[BUDGET_PER, ONE_AT_A_TIME, UNREADY_PODS, IGNORED_PODS]);
+        let mut errors = unknown_keys(object, &[BUDGET_PER, ONE_AT_A_TIME, UNREADY_PODS, IGNORED_PODS, SURGE]);
+        errors.extend(surge(object).err());
         errors.extend(ignored_pods(object).err());
         let groupings = object.annotation(BUDGET_PER).map_or(vec![Grouping::Whole], |value| {
             let (word, key) = value.split_once(':').map_or((value, None), |(word, key)| (word, Some(key.trim())));
@@ -80,4 +82,12 @@ pub(super) fn ignored_pods(object: &Object<'_>) -> Result<Option<LabelSelector>,
         selector.ok_or_else(|| bad_value(IGNORED_PODS, value, "a label selector, such as `role=canary`"))
     };
     object.annotation(IGNORED_PODS).map(read).transpose()
+}
+
+/// Whether a budget of either kind has replacements started first.
+pub fn surge(object: &Object<'_>) -> Result<bool, Error> {
+    let read = |value| {
+        one_of(value, &[("true", true), ("false", false)]).ok_or_else(|| bad_value(SURGE, value, "`true` or `false`"))
+    };
+    object.annotation(SURGE).map_or(Ok(false), read)
 }

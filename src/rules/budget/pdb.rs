@@ -158,6 +158,29 @@ impl<'p> PdbState<'p> {
         Ok(if self.unscalable.is_some() { 0 } else { scales.iter().map(|(_, scale)| scale).sum() })
     }
 
+    /// How many pods it would have with every one up. Under a whole-number minimum, Kubernetes counts those that exist.
+    pub fn declared(&self, cluster: &Cluster<'_>) -> Lookup<i64> {
+        if !self.budget.limit.as_ref().is_some_and(Limit::is_fixed_minimum) {
+            return Ok(self.status.expected_pods.into());
+        }
+        let (mut scales, mut singles) = (Vec::new(), 0);
+        for siblings in self.pods.chunk_by(|a, b| a.metadata.controller() == b.metadata.controller()) {
+            let Some(pod) = siblings.first() else { continue };
+            match scaled_by(pod, &OwnerChain::of(cluster, &pod.metadata))? {
+                Some(scale) => scales.push(scale),
+                None => singles += siblings.iter().filter(|pod| pod.is_active()).count() as i64,
+            }
+        }
+        crate::context::distinct(&mut scales);
+        Ok(singles + scales.iter().map(|(_, scale)| scale).sum::<i64>())
+    }
+
+    /// Whether it has no slot even with all of its `declared` pods up, and one more pod would give it one.
+    pub fn lacks_only_a_spare(&self, declared: i64) -> bool {
+        let PdbStatus { current_healthy, desired_healthy, expected_pods, .. } = self.status;
+        expected_pods > 0 && current_healthy == desired_healthy && declared <= desired_healthy.into()
+    }
+
     pub fn counts_as_healthy(&self, pod: &Pod<'_>) -> bool {
         !pod.is_terminating() && pod.is_ready() && !self.status.disrupted_pods.contains_key(pod.name())
     }

@@ -4,9 +4,10 @@
 //! in the PodDisruptionBudget's own status, as an eviction does, so the two cannot spend the same one.
 
 use super::pdb::{DISRUPTED_LIFE, Pdb};
-use super::{Budget, BudgetState, Grouping, Limit, Options, PodCounts, Scope, UnreadyPods, is_pdb};
+use super::{Budget, BudgetState, Grouping, Limit, Options, PodCounts, Scope, UnreadyPods, is_pdb, options};
 use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, both};
 use crate::model::options::{bad_value, one_of, unknown_keys};
+use crate::model::surge::SURGE;
 use crate::model::{
     BudgetStatus, Effect, IntOrPercent, Object, Operation, Owner, Pod, Settings, Status, Target, Time, WorkloadKind,
 };
@@ -28,9 +29,14 @@ pub fn guards_deletions(object: &Object<'_>, settings: &Settings) -> bool {
     is_pdb(object) && annotation(object).map_or(settings.pdbs_protect_deletions, |read| read.unwrap_or(true))
 }
 
-/// What is wrong with the `podballast.dev/` annotations of a PodDisruptionBudget that guards deletions.
+/// What is wrong with the `podballast.dev/` annotations of a PodDisruptionBudget.
 pub fn errors(object: &Object<'_>) -> Vec<Error> {
-    annotation(object).and_then(Result::err).into_iter().chain(unknown_keys(object, &[PROTECT])).collect()
+    annotation(object)
+        .and_then(Result::err)
+        .into_iter()
+        .chain(options::surge(object).err())
+        .chain(unknown_keys(object, &[PROTECT, SURGE]))
+        .collect()
 }
 
 /// A PodDisruptionBudget as a budget for deletions alone.

@@ -186,6 +186,13 @@ impl<'p> BudgetState<'p> {
         }
     }
 
+    /// Whether it has no slot even with every pod up, and one more pod would give it one.
+    pub fn lacks_only_a_spare(&self) -> bool {
+        let BudgetStatus { current_available, desired_available, .. } = self.status;
+        current_available == desired_available
+            && self.pod_counts.as_ref().is_some_and(|counts| counts.total() <= desired_available.into())
+    }
+
     /// The status of the whole budget.
     pub fn stored_status(&self) -> &BudgetStatus {
         self.summary.as_deref().unwrap_or(&self.status)

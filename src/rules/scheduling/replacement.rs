@@ -96,7 +96,7 @@ impl<'a> Scheduler<'a> {
         let id = self.subsets_for(object, successors).get(index).copied();
         if let Some((entry, subset)) = self.pods.get_mut(pod).zip(id.and_then(|id| self.subsets.get_mut(id))) {
             entry.subset = id;
-            subset.active_pods += i64::from(entry.state.exists && !entry.state.is_terminating);
+            subset.active_pods += i64::from(entry.state.has_place());
         }
     }
 

@@ -22,6 +22,8 @@ pub type Arena = elsa::FrozenVec<String>;
 pub(super) struct PodState {
     pub exists: bool,
     pub is_terminating: bool,
+    /// Its replacement has been started ahead of its eviction.
+    is_surging: bool,
     pub node: Option<NodeId>,
 }
 
@@ -123,7 +125,8 @@ impl<'a> Scheduler<'a> {
                 };
             }
             let (origin, node) = (Some(PodId::at(index)), scheduler.node(&pod.spec.node_name));
-            let state = PodState { exists: !pod.is_finished(), is_terminating: pod.is_terminating(), node };
+            let state =
+                PodState { exists: !pod.is_finished(), is_terminating: pod.is_terminating(), is_surging: false, node };
             scheduler.push_pod(PodEntry { state, origin, labels, repels, usage: None, template: None, subset: None });
         }
         Ok(scheduler)
@@ -212,7 +215,10 @@ impl<'a> Scheduler<'a> {
 
     pub(super) fn add_entry(&mut self, entry: PodEntry<'a>, node: Option<NodeId>) -> PodId {
         self.changes.push(Change::NewPod);
-        self.push_pod(PodEntry { state: PodState { exists: true, is_terminating: false, node }, ..entry })
+        self.push_pod(PodEntry {
+            state: PodState { exists: true, is_terminating: false, is_surging: false, node },
+            ..entry
+        })
     }
 
     fn push_pod(&mut self, entry: PodEntry<'a>) -> PodId {
@@ -221,6 +227,11 @@ impl<'a> Scheduler<'a> {
         self.selections.groups.get_mut(labels).into_iter().for_each(|group| group.pods.push(id));
         self.count_pod(id, 1);
         id
+    }
+
+    /// The pod stays on its node, and leaves its place in a spread to its replacement.
+    pub fn leave_subset(&mut self, pod: PodId) {
+        self.change_pod(pod, &|state| PodState { is_surging: true, ..state });
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
@@ -282,7 +293,7 @@ impl<'a> Scheduler<'a> {
     fn count_pod(&mut self, id: PodId, change: i32) {
         self.count_in_domains(id, change);
         let Some(pod) = self.pods.get(id).filter(|pod| pod.state.exists) else { return };
-        if let Some(subset) = pod.subset.filter(|_| !pod.state.is_terminating).and_then(|id| self.subsets.get_mut(id)) {
+        if let Some(subset) = pod.subset.filter(|_| pod.state.has_place()).and_then(|id| self.subsets.get_mut(id)) {
             subset.active_pods += i64::from(change);
         }
         let Some(node) = pod.state.node.and_then(|node| self.nodes.entries.get_mut(node)) else { return };
@@ -307,6 +318,11 @@ impl<'a> Scheduler<'a> {
 }
 
 impl PodState {
+    /// Whether it counts in its subset of a spread.
+    pub fn has_place(self) -> bool {
+        self.exists && !self.is_terminating && !self.is_surging
+    }
+
     /// `None` for a pod that is on no node.
     pub fn on_node(self, change: i32) -> Option<PodChange> {
         Some(PodChange { node: self.node.filter(|_| self.exists)?, is_terminating: self.is_terminating, change })

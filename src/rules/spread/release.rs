@@ -7,7 +7,8 @@ use crate::model::{Effect, Pod, Settings, Status, Step, Target, counted, some_of
 
 /// The write that frees the place, if one is due, with the step that explains it.
 pub fn release(pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Option<(Effect, Step)>> {
-    let placement = Placement::of(pod).filter(|_| pod.is_active() && pod.metadata.controller().is_some());
+    let placement =
+        Placement::of(pod).filter(|_| pod.is_active() && !pod.is_surging() && pod.metadata.controller().is_some());
     let Some(placement) = placement else { return Ok(None) };
     let mut spreads = cluster.spreads(Some(pod.namespace()))?.iter();
     let Some(object) = spreads.find(|spread| spread.name() == placement.name) else { return Ok(None) };

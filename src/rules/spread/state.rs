@@ -101,7 +101,9 @@ fn assign_subsets<'p>(
     let mut unplaced = Vec::new();
     let mut taken = rustc_hash::FxHashMap::<(&str, Option<usize>), i64>::default();
     let (mut previous, mut placement) = (None, None);
-    for member in members.into_iter().filter(|member| selector.matches(&member.pod.metadata.labels)) {
+    // A pod that is being replaced leaves its place to its replacement.
+    let has_place = |pod: &Pod<'_>| selector.matches(&pod.metadata.labels) && !pod.is_surging();
+    for member in members.into_iter().filter(|member| has_place(member.pod)) {
         // Pods that were read together share this text, which saves reading it again.
         let text = member.pod.annotation(Placement::ANNOTATION).map(std::ptr::from_ref);
         if text != previous {

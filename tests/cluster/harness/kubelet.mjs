@@ -1,6 +1,6 @@
 // Plays the kubelet and the node controller. No container runs; pods only report that they do, unless their namespace has
 // the annotation `test/hold-ready`. Readiness gates are honoured, and an image named "invalid" or "failed" never starts.
-// NODES (6) is the number of nodes. A pod with the annotation `test/stop-ms` takes that long to shut down.
+// NODES (6) is the number of nodes. A pod's annotations `test/start-ms` and `test/stop-ms` say how long it takes for each.
 import { call, sleep, watch } from './kube.mjs';
 
 const { NODES = 6 } = process.env;
@@ -13,6 +13,7 @@ for (let i = 0; i < NODES; i++) {
 
 const held = new Set();
 const latest = new Map();
+const bound = new Map();
 const busy = new Set();
 const pathOf = ({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 const now = () => new Date().toISOString().replace(/\.\d+/, '');
@@ -56,6 +57,8 @@ async function sync(uid) {
       const { spec, status: current } = pod;
       const hasNewImage = spec.containers.some(({ image }, i) => image !== current.containerStatuses?.[i]?.image);
       const status = (current.phase === 'Pending' || hasNewImage || spec.readinessGates) && wanted(pod);
+      const wait = Number(pod.metadata.annotations?.['test/start-ms'] ?? 0) - (Date.now() - bound.get(uid));
+      if (status && wait > 0) await sleep(wait);
       if (status) await call('PATCH', `${pathOf(pod)}/status`, { metadata: { resourceVersion }, status });
     }
   }
@@ -66,6 +69,7 @@ function onPod({ type, object: pod }) {
   const { uid } = pod.metadata;
   if (type === 'DELETED' || !pod.spec.nodeName) return latest.delete(uid);
   latest.set(uid, pod);
+  if (!bound.has(uid)) bound.set(uid, Date.now());
   sync(uid).catch(() => busy.delete(uid));
 }
 

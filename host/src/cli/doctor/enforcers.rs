@@ -7,6 +7,7 @@ use crate::serve::Feature;
 use crate::serve::kruise::Kruise;
 use podballast_core::json;
 use podballast_core::model::Object;
+use podballast_core::rules::surge;
 use podballast_core::rules::webhooks::{Call, Webhooks};
 use serde::Deserialize;
 
@@ -87,7 +88,10 @@ impl Enforcers<'_> {
                 false => note("the Kubewarden policy only monitors, or is not active"),
             }
         }
-        if feature == Feature::Spread && enforced_by.len() > 1 {
+        if surge::is_on(object) && !enforced_by.is_empty() && !enforced_by.contains(&"podballast") {
+            note("only podballast's webhook starts replacements, so podballast.dev/surge has no effect");
+            outcome = Outcome::Problem;
+        } else if feature == Feature::Spread && enforced_by.len() > 1 {
             note("a pod that both place can get two zones");
             outcome = Outcome::Problem;
         } else if enforced_by.is_empty() && outcome == Outcome::Ok {

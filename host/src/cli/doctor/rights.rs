@@ -36,6 +36,7 @@ fn needed(Mode { is_audit, is_controller_only }: Mode) -> Vec<Right> {
             ("patch", "", "pods"),
             ("delete", "", "pods"),
             ("create", "", "events"),
+            ("create", "", "pods/eviction"),
             ("get", LEASES, "leases"),
             ("update", LEASES, "leases"),
         ]);

@@ -12,6 +12,7 @@ use podballast_core::model::{Object, Origin, Settings};
 use podballast_core::rules::budget::{Budget, is_pdb, pdb_deletion::guards_deletions};
 use podballast_core::rules::protection::{self, Protection};
 use podballast_core::rules::spread::Spread;
+use podballast_core::rules::surge;
 use podballast_core::rules::webhooks::{Call, Webhooks};
 
 /// `namespace` narrows the objects that are listed.
@@ -46,6 +47,8 @@ pub fn run(session: &mut Session<'_>, namespace: Option<&str>) -> Result<bool> {
         let of = |call| enforcers.of(&budget.kind, budget, Feature::Budget, call);
         if guards_deletions(budget, &settings) {
             report.objects.push(of(Call::on_pod("DELETE", budget.namespace())));
+        } else if is_pdb(budget) && surge::is_on(budget) {
+            report.objects.push(of(Call::eviction(budget.namespace())));
         } else if !is_pdb(budget) {
             report.objects.push(with_fault(of(Call::eviction(budget.namespace())), Budget::read(budget).err()));
         }

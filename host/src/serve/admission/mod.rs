@@ -6,4 +6,4 @@ mod response;
 mod review;
 
 pub use batcher::Batcher;
-pub use review::{LONGEST_WAIT, Webhook};
+pub use review::{LONGEST_WAIT, Route, Webhook};

@@ -49,6 +49,10 @@ impl<'a> Response<'a> {
         }
     }
 
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     pub fn refuse(&mut self, code: u16, message: String) {
         (self.allowed, self.status) = (false, Some(Refusal { code, message }));
     }

@@ -18,6 +18,15 @@ use tokio::time::{Instant, timeout_at};
 /// Commit, lag and clock skew together must stay under half of the shortest reservation's life.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(4);
 
+/// Which of the registered paths a review came by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Mutate,
+    Validate,
+    /// Evictions that only the API server limits, so a failure lets them pass.
+    Surge,
+}
+
 pub struct Webhook {
     store: Arc<Store>,
     batcher: Arc<Batcher>,
@@ -35,7 +44,7 @@ impl Webhook {
     pub async fn answer(
         &self,
         body: &[u8],
-        may_mutate: bool,
+        route: Route,
         timeout: Option<Duration>,
     ) -> Result<String, podballast_core::Error> {
         let started = Instant::now();
@@ -49,14 +58,20 @@ impl Webhook {
         // A pod is placed once, when it can be changed. An audit changes nothing, so it needs no mutating webhook.
         if is_probe(&request) {
             response.refuse(400, ReplicaState::of(&self.enforcement, &self.store.cache.read()).to_message());
-        } else if may_mutate || self.enforcement.is_audit || !request.is_pod_creation() {
+        } else if route == Route::Mutate || self.enforcement.is_audit || !request.is_pod_creation() {
             let features = self.enforcement.features();
             if let Some(settings) = &features.enforced {
-                let outcome = self.within(deadline, self.enforce(review, &request, settings)).await;
+                let decided = async { self.request_surge(self.enforce(review, &request, settings).await?).await };
+                let outcome = self.within(deadline, decided).await;
                 let outcome = outcome.or_else(|error| self.without_spreads(&request, settings, error));
                 self.record(&request, &outcome, "enforce");
                 outcome.iter().for_each(|decision| self.report_limit(&request, decision));
-                response.enforce(&request, outcome);
+                match outcome {
+                    Err(error) if route == Route::Surge => {
+                        response.warn(format!("podballast started no replacement: {error}"))
+                    }
+                    outcome => response.enforce(&request, outcome),
+                }
             }
             if let Some(settings) = &features.audited {
                 let outcome = self.within(deadline, self.audit(review, &request, settings)).await;
@@ -93,6 +108,15 @@ impl Webhook {
         let (caller, answer) = oneshot::channel();
         self.batcher.submit(namespace, Job::new(caller, review.into(), request, settings.clone(), arrived), reads);
         answer.await.unwrap_or_else(|_| Err(Error::Unavailable("it is stopping; try again".into())))
+    }
+
+    /// A batch writes statuses. The one effect of a refusal is on the pod, and is made here.
+    async fn request_surge(&self, decision: Decision) -> Result<Decision, Error> {
+        for effect in decision.effects.iter().filter(|_| !decision.allowed) {
+            self.store.commit(effect).await?;
+            self.store.metrics.count_surge("requested");
+        }
+        Ok(decision)
     }
 
     /// A removal that has run out of time may have waited only for its spread.

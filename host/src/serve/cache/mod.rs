@@ -8,3 +8,4 @@ mod write;
 pub use read::PARALLEL_REQUESTS;
 pub use store::{Change, Store, off_thread};
 pub use watch::start_watches;
+pub use write::change_pod;

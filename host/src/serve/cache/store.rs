@@ -5,7 +5,7 @@ use crate::clock::now;
 use crate::serve::metrics::Metrics;
 use parking_lot::RwLock;
 use podballast_core::context::Resource;
-use podballast_core::ops::writing::{Cache, Snapshot};
+use podballast_core::ops::writing::{Cache, Entry, Snapshot};
 use std::sync::Arc;
 
 pub struct Store {
@@ -24,6 +24,9 @@ pub enum Change<'c> {
         resource: &'static Resource,
         namespace: &'c str,
         is_status_alone: bool,
+        /// The object as it was cached, and as it is now. Either is `None` if there is none.
+        before: Option<&'c Entry>,
+        after: Option<&'c Entry>,
     },
 }
 

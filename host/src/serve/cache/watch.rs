@@ -127,14 +127,15 @@ impl Watch {
         if let Some(budget) = entry.as_ref().filter(|_| self.resource.slot == Slot::Budgets).and_then(Entry::object) {
             self.store.metrics.objects.observe(budget);
         }
-        let is_status_alone = self.edit(|kind| {
-            let is_status_alone = matches!(self.resource.slot, Slot::Budgets | Slot::Spreads)
-                && kind.get(namespace, name).zip(entry.as_ref()).is_some_and(|(old, new)| old.has_same_spec(new));
-            kind.apply(namespace, name, version.parse().unwrap_or(0), entry);
-            is_status_alone
+        let before = self.edit(|kind| {
+            let before = kind.get(namespace, name).cloned();
+            kind.apply(namespace, name, version.parse().unwrap_or(0), entry.clone());
+            before
         });
-        let is_status_alone = is_status_alone == Some(true);
-        (self.on_change)(Change::Object { resource: self.resource, namespace, is_status_alone });
+        let (before, after) = (before.as_ref().and_then(Option::as_ref), entry.as_ref());
+        let is_status_alone = matches!(self.resource.slot, Slot::Budgets | Slot::Spreads)
+            && before.zip(after).is_some_and(|(old, new)| old.has_same_spec(new));
+        (self.on_change)(Change::Object { resource: self.resource, namespace, is_status_alone, before, after });
     }
 }
 

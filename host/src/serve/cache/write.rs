@@ -1,7 +1,7 @@
 //! The core's effects, as requests to the API server.
 
 use super::Store;
-use crate::client::{Error, Result, collection, found};
+use crate::client::{Api, Error, Result, collection, found};
 use crate::clock::now;
 use kube::api::{DeleteParams, Patch, Preconditions};
 use kube::core::Request;
@@ -15,6 +15,43 @@ fn locate(target: &Target) -> Result<(&'static Resource, Request)> {
     let resource = Resource::of(&target.api_version, &target.kind);
     let resource = resource.ok_or_else(|| Error::transport(format!("{} cannot be written", target.kind)))?;
     Ok((resource, collection(&target.api_version, Some(&target.namespace), resource.plural)))
+}
+
+/// Returns the pod as it is afterwards, or the `Status` of an eviction.
+pub async fn change_pod(api: &Api, effect: &Effect) -> Result<String> {
+    let Target { name, uid, resource_version, .. } = effect.target();
+    let (_, pods) = locate(effect.target())?;
+    match effect {
+        Effect::SetStatus { .. } => Err(Error::transport("a pod's status is not ours to write")),
+        Effect::Annotate { annotations, labels, .. } => {
+            let patch = json!({"metadata": {"uid": uid, "annotations": annotations, "labels": labels}});
+            api.patch(&pods, name, &Patch::Merge(patch)).await
+        }
+        Effect::SetController { from, to, annotations, labels, .. } => {
+            let controller = json!({
+                "apiVersion": to.api_version, "kind": to.kind, "name": to.name, "uid": to.uid,
+                "controller": true, "blockOwnerDeletion": true,
+            });
+            let metadata = json!({
+                "resourceVersion": resource_version, "annotations": annotations, "labels": labels,
+                "ownerReferences": [{"uid": from, "$patch": "delete"}, controller],
+            });
+            api.patch(&pods, name, &Patch::Strategic(json!({"metadata": metadata}))).await
+        }
+        // With the version as well, a pod that has just been scheduled stays.
+        Effect::Delete { .. } => {
+            let (uid, resource_version) = (Some(uid.clone()), Some(resource_version.clone()));
+            let params = DeleteParams::default().preconditions(Preconditions { uid, resource_version });
+            api.send(pods.delete(name, &params)).await
+        }
+        Effect::Evict { .. } => {
+            let eviction = json!({
+                "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name},
+                "deleteOptions": {"preconditions": {"uid": uid}},
+            });
+            api.send(pods.create_subresource("eviction", name, &Default::default(), eviction.to_string().into())).await
+        }
+    }
 }
 
 impl Store {
@@ -41,22 +78,13 @@ impl Store {
     /// A pod that has gone needs nothing more.
     pub async fn commit(&self, effect: &Effect) -> Result<()> {
         let target = effect.target();
-        let (resource, collection) = locate(target)?;
-        let written = match effect {
-            Effect::SetStatus { status, .. } => return self.set_status(target, status).await,
-            Effect::Annotate { annotations, labels, .. } => {
-                let patch = json!({"metadata": {"uid": target.uid, "annotations": annotations, "labels": labels}});
-                self.api.patch(&collection, &target.name, &Patch::Merge(patch)).await
-            }
-            // With the version as well, a pod that has just been scheduled stays.
-            Effect::Delete { .. } => {
-                let (uid, resource_version) = (Some(target.uid.clone()), Some(target.resource_version.clone()));
-                let params = DeleteParams::default().preconditions(Preconditions { uid, resource_version });
-                self.api.send(collection.delete(&target.name, &params)).await
-            }
-        };
+        if let Effect::SetStatus { status, .. } = effect {
+            return self.set_status(target, status).await;
+        }
+        let ((resource, _), written) = (locate(target)?, change_pod(&self.api, effect).await);
         self.metrics.count_write(resource.kind, &written);
-        found(written)?.iter().for_each(|text| self.refresh(resource, &target.api_version, text));
+        let pod = found(written)?.filter(|_| !matches!(effect, Effect::Evict { .. }));
+        pod.iter().for_each(|text| self.refresh(resource, &target.api_version, text));
         Ok(())
     }
 

@@ -17,6 +17,10 @@ pub struct Event {
 }
 
 impl Event {
+    pub fn normal(reason: &'static str, message: String) -> Self {
+        Self { kind: "Normal", reason, message }
+    }
+
     pub fn warning(reason: &'static str, message: String) -> Self {
         Self { kind: "Warning", reason, message }
     }
@@ -69,7 +73,7 @@ pub fn changes(stored_status: &str, effects: &[Effect]) -> Vec<Event> {
         [("PodsAdopted", "adopted", adopted), ("PodsRescheduled", "deleted unschedulable", deleted)]
     {
         let message = format!("{done}: {} ({})", counted(pods.len(), "pod"), some_of(pods.iter().copied()));
-        events.extend((!pods.is_empty()).then_some(Event { kind: "Normal", reason, message }));
+        events.extend((!pods.is_empty()).then_some(Event::normal(reason, message)));
     }
     events
 }

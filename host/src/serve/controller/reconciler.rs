@@ -1,16 +1,17 @@
 //! One pass over a namespace: asks the core what its budgets and spreads call for, and makes those writes.
 
 use super::events::{Event, ReportedFaults, changes, emit};
-use super::{Leadership, WorkQueue};
+use super::{Leadership, Surges, WorkQueue};
 use crate::client::Error;
 use crate::clock::now;
 use crate::serve::admission::Batcher;
 use crate::serve::cache::{Change, PARALLEL_REQUESTS, Store, off_thread};
 use crate::serve::setup::Enforcement;
 use futures::{StreamExt, stream};
-use podballast_core::model::{Effect, Settings};
+use podballast_core::model::{Effect, Settings, Time};
 use podballast_core::ops::reconcile::Reconciliation;
-use podballast_core::ops::writing::{Pending, Reads, Work, plan_pass};
+use podballast_core::ops::writing::{Pending, Reads, Work, plan_pass, plan_surges};
+use podballast_core::rules::surge::Steps;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
@@ -34,14 +35,18 @@ pub struct Reconciler {
     pub leadership: Arc<Leadership>,
     pub queue: WorkQueue,
     pub reported: ReportedFaults,
+    pub surges: Surges,
 }
 
 impl Reconciler {
     pub fn note(&self, change: &Change<'_>) {
         match *change {
             Change::Listed => self.queue_everything(),
-            Change::Object { namespace, is_status_alone, .. } => {
-                if self.leadership.since().is_some() && self.store.cache.read().is_guarded(namespace) {
+            Change::Object { namespace, is_status_alone, before, after, .. } => {
+                let is_leader = self.leadership.since().is_some();
+                self.surges.note(namespace, before, after, is_leader);
+                let has_surges = || self.surges.namespaces.lock().contains(namespace);
+                if is_leader && (self.store.cache.read().is_guarded(namespace) || has_surges()) {
                     self.queue.add(namespace, if is_status_alone { AFTER_A_STATUS } else { AFTER_A_CHANGE });
                 }
             }
@@ -49,8 +54,12 @@ impl Reconciler {
     }
 
     pub fn queue_everything(&self) {
-        let guarded = self.store.cache.read().guarded_namespaces();
-        guarded.iter().for_each(|namespace| self.queue.add(namespace, Duration::ZERO));
+        let (guarded, with_surges) = {
+            let cache = self.store.cache.read();
+            (cache.guarded_namespaces(), cache.namespaces_with_surges())
+        };
+        self.surges.namespaces.lock().extend(with_surges.iter().cloned());
+        guarded.union(&with_surges).for_each(|namespace| self.queue.add(namespace, Duration::ZERO));
     }
 
     /// Only the holder of the Lease reconciles, and only from watches that it listed after it won.
@@ -60,6 +69,48 @@ impl Reconciler {
 
     /// How long until the next pass is due; `None` if there is nothing left to keep, or another replica keeps it.
     pub async fn pass(&self, namespace: &str) -> Option<Duration> {
+        let statuses = self.keep_statuses(namespace).await;
+        statuses.into_iter().chain(self.follow_surges(namespace).await).min()
+    }
+
+    /// A surge that has begun is seen to its end, even if the budget has gone or been handed to Kruise.
+    async fn follow_surges(&self, namespace: &str) -> Option<Duration> {
+        if !self.surges.namespaces.lock().contains(namespace) {
+            return None;
+        } else if self.store.snapshot(namespace).has_surges() == Some(false) {
+            self.surges.namespaces.lock().remove(namespace);
+            return None;
+        }
+        let mut reads = Reads::default();
+        let Steps { steps, recheck_at } = loop {
+            if !self.may_reconcile() {
+                return self.leadership.since().map(|_| SOON);
+            }
+            let (snapshot, known, settings) =
+                (self.store.snapshot(namespace), reads.clone(), self.enforcement.settings.clone());
+            match off_thread(move || plan_surges(&snapshot, &known, &settings)).await {
+                Ok(steps) => break steps,
+                Err(Pending::Reads(wanted)) => self.store.read_into(wanted, &mut reads).await,
+                Err(Pending::Failed(failure)) => {
+                    tracing::warn!(namespace, %failure, "the pods that are being replaced cannot be counted");
+                    return Some(IN_A_WHILE);
+                }
+            }
+        };
+        let mut again = until(recheck_at).min(IN_A_WHILE);
+        for step in steps {
+            match self.surges.carry_out(step).await {
+                Ok(()) => {}
+                Err(failure) if failure.is_conflict() => again = SOON,
+                // Kubernetes' own count of a PodDisruptionBudget may be a moment behind ours.
+                Err(Error::Status { code: 429, .. }) => again = again.min(AFTER_A_STATUS),
+                Err(failure) => tracing::warn!(namespace, %failure, "a pod that is being replaced cannot be changed"),
+            }
+        }
+        Some(again)
+    }
+
+    async fn keep_statuses(&self, namespace: &str) -> Option<Duration> {
         let settings = self.enforcement.features().enforced;
         let Some(settings) = settings.filter(|_| self.store.cache.read().is_guarded(namespace)) else {
             self.reported.keep_only(namespace, &[]);
@@ -138,6 +189,10 @@ impl Reconciler {
         for event in &events {
             emit(&self.store.api, &subject, event).await;
         }
-        recheck_at.map_or(EVENTUALLY, |at| Duration::from_millis((at.0 - now().0).try_into().unwrap_or(0)))
+        until(recheck_at)
     }
+}
+
+fn until(time: Option<Time>) -> Duration {
+    time.map_or(EVENTUALLY, |at| Duration::from_millis((at.0 - now().0).try_into().unwrap_or(0)))
 }

@@ -7,6 +7,7 @@ use podballast_core::context::Slot;
 use podballast_core::model::{BudgetStatus, Object, PdbStatus, SECOND, Settings, SpreadStatus, Target, Time};
 use podballast_core::ops::writing::{Cache, Entry};
 use podballast_core::rules::budget::{is_pdb, pdb_deletion::guards_deletions};
+use podballast_core::rules::surge;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
@@ -71,7 +72,7 @@ impl ObjectMetrics {
     }
 
     fn is_reported(&self, object: &Object<'_>) -> bool {
-        !is_pdb(object) || guards_deletions(object, &self.settings)
+        !is_pdb(object) || guards_deletions(object, &self.settings) || surge::is_on(object)
     }
 
     fn reported<'c>(&self, cache: &'c Cache) -> impl Iterator<Item = &'c Object<'c>> {

@@ -17,6 +17,7 @@ pub struct Metrics {
     registry: Registry,
     decisions: Labelled<Counter, 3>,
     writes: Labelled<Counter, 2>,
+    surges: Labelled<Counter, 1>,
     cached: Labelled<Gauge, 2>,
     broken_watches: Gauge,
     leader: Gauge,
@@ -42,6 +43,7 @@ impl Metrics {
         Self {
             decisions: register(all, "decisions", "Decisions; in audit mode, those not enforced", Family::default()),
             writes: register(all, "writes", "Writes of statuses and pods", Family::default()),
+            surges: register(all, "surges", "Steps of replacing a pod ahead of its eviction", Family::default()),
             cached: register(all, "cached_objects", "Objects in the watch caches", Family::default()),
             broken_watches: register(all, "broken_watches", "Watches that are not running", Gauge::default()),
             leader: register(all, "leader", "1 while this replica holds the Lease", Gauge::default()),
@@ -64,6 +66,10 @@ impl Metrics {
         let word = reason.map_or("Undecided".into(), |reason| format!("{reason:?}"));
         let allowed = reason.is_some_and(Reason::allows).to_string();
         self.decisions.get_or_create(&[("mode", mode.into()), ("allowed", allowed), ("reason", word)]).inc();
+    }
+
+    pub fn count_surge(&self, step: &str) {
+        self.surges.get_or_create(&[("step", step.into())]).inc();
     }
 
     pub fn count_write(&self, kind: &str, written: &Result<String>) {

@@ -5,6 +5,7 @@ use crate::serve::cache::Store;
 use crate::serve::options::{Feature, Serve};
 use parking_lot::RwLock;
 use podballast_core::model::{Rule, Settings};
+use podballast_core::ops::writing::Cache;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -65,7 +66,9 @@ impl Enforcement {
         // Kruise applies no PodDisruptionBudget, so those are never left to it.
         let applies_pdbs_alone = !self.is_audit
             && audited.contains(&Rule::Budget)
-            && !store.cache.read().namespaces_with_guarding_pdbs(&self.settings).is_empty();
+            && [Cache::namespaces_with_guarding_pdbs, Cache::namespaces_with_surging_pdbs]
+                .iter()
+                .any(|namespaces| !namespaces(&store.cache.read(), &self.settings).is_empty());
         let rules =
             |settings: &Option<Arc<Settings>>| settings.as_ref().and_then(|s| s.rules.clone()).unwrap_or_default();
         let mut features = self.features.write();

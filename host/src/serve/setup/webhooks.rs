@@ -26,6 +26,8 @@ use tokio::time::Instant;
 const POD_RULES: &str = "podballast.dev/pod-rules";
 /// The same, for the namespaces in which only a PodDisruptionBudget needs us, and only for deletions.
 const DELETION_RULES: &str = "podballast.dev/deletion-rules";
+/// The same, for those in which only a PodDisruptionBudget needs us, to start replacements.
+const SURGE_RULES: &str = "podballast.dev/surge-rules";
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 /// How long the rules still reach a namespace whose last budget or spread has gone.
 const GRACE: Duration = Duration::from_secs(10);
@@ -38,7 +40,8 @@ pub struct Registration {
     /// The namespaces that hold a PodUnavailableBudget or a spread.
     guarded: Reach,
     /// The namespaces that hold a PodDisruptionBudget which guards deletions.
-    with_pdbs: Reach,
+    with_guarding_pdbs: Reach,
+    with_surging_pdbs: Reach,
 }
 
 /// The namespaces that a webhook is to reach.
@@ -82,15 +85,18 @@ impl Reach {
 
 impl Registration {
     pub fn new(store: Arc<Store>, own_namespace: String, has_secret_path: bool, settings: Settings) -> Self {
-        Self { store, own_namespace, has_secret_path, settings, guarded: Reach::default(), with_pdbs: Reach::default() }
+        let (guarded, with_guarding_pdbs, with_surging_pdbs) = Default::default();
+        Self { store, own_namespace, has_secret_path, settings, guarded, with_guarding_pdbs, with_surging_pdbs }
     }
 
     /// Any replica may do this, since each write is conditional and all want the same.
     pub async fn update(&mut self, certificate: Option<&str>) -> Result<()> {
-        self.guarded.confirm_empty(&self.store).await;
-        self.with_pdbs.confirm_empty(&self.store).await;
+        for reach in [&mut self.guarded, &mut self.with_guarding_pdbs, &mut self.with_surging_pdbs] {
+            reach.confirm_empty(&self.store).await;
+        }
         self.guarded.want(self.store.cache.read().guarded_namespaces());
-        self.with_pdbs.want(self.store.cache.read().namespaces_with_guarding_pdbs(&self.settings));
+        self.with_guarding_pdbs.want(self.store.cache.read().namespaces_with_guarding_pdbs(&self.settings));
+        self.with_surging_pdbs.want(self.store.cache.read().namespaces_with_surging_pdbs(&self.settings));
         let validating = self.update_one(&VALIDATING, "validate", certificate).await;
         self.update_one(&MUTATING, "mutate", certificate).await.and(validating)
     }
@@ -99,10 +105,11 @@ impl Registration {
         let Some(stored) = self.store.cache.read().get(resource, "", NAME).cloned() else { return Ok(()) };
         let rules_in =
             |key| json::read::<BTreeMap<String, Vec<Value>>>(stored.metadata().annotations.get(key).unwrap_or("{}"));
-        let (pod_rules, deletion_rules) = (rules_in(POD_RULES)?, rules_in(DELETION_RULES)?);
+        let (pod_rules, deletion_rules, surge_rules) =
+            (rules_in(POD_RULES)?, rules_in(DELETION_RULES)?, rules_in(SURGE_RULES)?);
         let Configuration { webhooks } = json::read(stored.text())?;
         let is_due = self.has_secret_path && webhooks.iter().any(|webhook| webhook.client_config.needs_new_secret());
-        let path = is_due.then(new_secret).transpose()?.map(|secret| format!("/{route}/{secret}"));
+        let secret = is_due.then(new_secret).transpose()?;
 
         let for_pods = webhooks.iter().find(|webhook| pod_rules.contains_key(&webhook.name));
         let guarded = for_pods.map(|webhook| self.guarded.namespaces(&webhook.namespace_selector)).unwrap_or_default();
@@ -110,12 +117,16 @@ impl Registration {
         let mut changes = Vec::new();
         for webhook in webhooks {
             let mut change = Value::Null;
-            if let Some(rules) = pod_rules.get(&webhook.name).or(deletion_rules.get(&webhook.name)) {
+            let is_for_surges = surge_rules.contains_key(&webhook.name);
+            if let Some(rules) =
+                [&pod_rules, &deletion_rules, &surge_rules].iter().find_map(|all| all.get(&webhook.name))
+            {
                 let wanted = if pod_rules.contains_key(&webhook.name) {
                     self.requirement(guarded.iter())
                 } else {
-                    // The two never reach the same namespace, so that no deletion is judged twice.
-                    let with_pdbs = self.with_pdbs.namespaces(&webhook.namespace_selector);
+                    // These never reach a guarded namespace, so that no request is judged twice.
+                    let reach = if is_for_surges { &mut self.with_surging_pdbs } else { &mut self.with_guarding_pdbs };
+                    let with_pdbs = reach.namespaces(&webhook.namespace_selector);
                     self.requirement(with_pdbs.difference(&guarded))
                 };
                 let rules = if wanted.is_some() { &rules[..] } else { &[] };
@@ -127,8 +138,9 @@ impl Registration {
                     change = json!({"namespaceSelector": {"matchExpressions": others}, "rules": rules});
                 }
             }
-            if let Some(path) = &path {
-                *entry(&mut change, &["clientConfig"]) = webhook.client_config.with_path(path);
+            if let Some(secret) = &secret {
+                let path = format!("/{}/{secret}", if is_for_surges { "surge" } else { route });
+                *entry(&mut change, &["clientConfig"]) = webhook.client_config.with_path(&path);
             }
             if let Some(bundle) = certificate.and_then(|certificate| trusting(&webhook, certificate)) {
                 *entry(&mut change, &["clientConfig", "caBundle"]) = bundle.into();
