@@ -128,6 +128,17 @@ row('S14', "an unschedulable subset's ordinals go to an uncapped one", () => {
   assert.deepEqual(placed, ['c', 'c', 'b', 'b', 'c', 'c']);
 });
 
+row('S17', 'a pod that found no place is the first to go', () => {
+  const set = k.workload('ReplicaSet', 'web', 1);
+  const subsets = [{ name: 'a', maxReplicas: 0 }];
+  const spreads = [k.spread('zones', { targetRef: k.refTo(set), subsets })];
+  const { effects } = ok('reconcile', { context: k.context({ pods: k.podsOf(set), owners: [set], spreads }) });
+  assert.deepEqual(
+    effects.flatMap(({ annotations }) => annotations ?? []),
+    [{ 'controller.kubernetes.io/pod-deletion-cost': '-200' }],
+  );
+});
+
 const current = (options) => ({ revision: 'web-new', ...options });
 
 row('R1', 'a limit that covers some of the specified pods takes them in the deletion order', () => {
@@ -206,7 +217,7 @@ test('every documented difference has a test', () => {
   const documented = [...readFileSync(`${root}docs/kruise.md`, 'utf8').matchAll(/^\| ([BSRD]\d+) /gm)].map(
     ([, id]) => id,
   );
-  assert.equal(documented.length, 46);
+  assert.equal(documented.length, 47);
   assert.deepEqual(
     documented.filter((id) => !rows.has(id)),
     [],

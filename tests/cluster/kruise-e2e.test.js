@@ -13,14 +13,44 @@ const {
   KRUISE_E2E_FOCUS = 'PodUnavailableBudget|WorkloadSpread|DeletionProtection',
 } = process.env;
 
+// The suite expects a kind from Kubeflow, two custom workloads, and a volume for its one claim.
+const CUSTOM_WORKLOADS = [
+  { apiVersion: 'kubeflow.org/v1', kind: 'TFJob', replicasPath: 'spec.tfReplicaSpecs.MASTER.replicas' },
+  { apiVersion: 'apps.kruise.io/v1alpha1', kind: 'DaemonSet' },
+];
+const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+const TF_JOBS = {
+  metadata: { name: 'tfjobs.kubeflow.org' },
+  spec: {
+    group: 'kubeflow.org',
+    scope: 'Namespaced',
+    names: { kind: 'TFJob', plural: 'tfjobs' },
+    versions: [{ name: 'v1', served: true, storage: true, schema }],
+  },
+};
+const VOLUME = {
+  metadata: { name: 'standard' },
+  spec: {
+    storageClassName: 'standard',
+    accessModes: ['ReadWriteOnce'],
+    capacity: { storage: '1Gi' },
+    hostPath: { path: '/unused' },
+  },
+};
+
 describe("Kruise's own specs", { skip: withKruise.skip || (!KRUISE_E2E && 'KRUISE_E2E is not set') }, () => {
   let cluster, peer, webhook;
   before(async () => {
     process.env.NODES = 3;
     cluster = await controlPlane();
+    await cluster.must('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', TF_JOBS);
+    await cluster.must('POST', '/api/v1/persistentvolumes', VOLUME);
     peer = await kruise(cluster);
     await peer.start('PodUnavailableBudgetDeleteGate=false,WorkloadSpread=false');
-    webhook = await install(cluster, { readable: [{ apiGroups: ['*'], resources: ['*'] }] });
+    webhook = await install(cluster, {
+      readable: [{ apiGroups: ['*'], resources: ['*'] }],
+      settings: { customWorkloads: CUSTOM_WORKLOADS },
+    });
     const replica = await webhook.start();
     await until('the features', async () => (await replica.metric('enforcing')) === 3);
     assert.equal((await podballast('hand-over')).status, 0);

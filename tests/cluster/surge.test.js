@@ -224,10 +224,8 @@ describe('replacing first', withHelm, () => {
     );
     await each('started', (namespace) => cluster.hold(namespace, false));
     await webhook.start();
-    await Promise.all([
-      each('before', drain),
-      ...[...steps, 'before'].map((step) => each(step, (namespace) => hasMoved(namespace))),
-    ]);
+    await each('before', drain);
+    await Promise.all([...steps, 'before'].map((step) => each(step, (namespace) => hasMoved(namespace))));
   });
 
   // It uninstalls, so it comes last.

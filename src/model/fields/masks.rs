@@ -72,8 +72,10 @@ mod tests {
     fn the_policies_share_their_lists_of_other_kinds() {
         assert_eq!(
             beyond_metadata("apps/v1", "Deployment", ADMISSION),
-            "spec.replicas spec.selector spec.template.metadata.labels spec.strategy.type status.selector \
-             status.desiredNumberScheduled"
+            "spec.replicas spec.selector spec.template.metadata.labels spec.strategy.type spec.updateStrategy.type \
+             spec.updateStrategy.maxUnavailable spec.updateStrategy.maxSurge \
+             spec.updateStrategy.rollingUpdate.maxUnavailable spec.updateStrategy.rollingUpdate.maxSurge \
+             status.selector status.desiredNumberScheduled"
         );
         assert_eq!(beyond_metadata("v1", "Node", ADMISSION), "spec.taints spec.unschedulable");
         assert_eq!(beyond_metadata("v1", "PersistentVolumeClaim", ADMISSION), "status.phase");

@@ -80,7 +80,7 @@ mod tests {
         });
         let expected = json!({
             "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "annotations": {"podballast.dev/a": "\""}},
-            "spec": {"containers": [{"name": "a", "image": "b"}]},
+            "spec": {"containers": [{"name": "a", "image": "b"}], "volumes": [{"name": "v"}]},
         });
         assert_eq!(trimmed("v1", "Pod", &pod), expected);
         pod["metadata"]["annotations"]["kruise.io/sidecarset-inplace-update-state"] = "{}".into();

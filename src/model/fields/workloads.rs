@@ -11,28 +11,29 @@ const PRIORITIES: Field = object(
         object("weightPriority", &[plain("weight"), object("matchSelector", LABEL_SELECTOR)]),
         object("orderPriority", &[plain("orderedKey")]),
     ],
-);
+)
+.by(ROLLOUT);
 
-const SCATTER: Field = object("scatterStrategy", &[plain("key"), plain("value")]);
+const SCATTER: Field = object("scatterStrategy", &[plain("key"), plain("value")]).by(ROLLOUT);
 
 /// A CloneSet has these under `rollingUpdate` in v1beta1, and beside `type` in v1alpha1.
 const UPDATE_STRATEGY: &[Field] = &[
     plain("type"),
-    plain("podUpdatePolicy"),
-    plain("partition"),
+    plain("podUpdatePolicy").by(ROLLOUT | LINT),
+    plain("partition").by(ROLLOUT | LINT),
     plain("maxUnavailable"),
     plain("maxSurge"),
-    plain("paused"),
+    plain("paused").by(ROLLOUT | LINT),
     PRIORITIES,
     SCATTER,
     object(
         "rollingUpdate",
         &[
-            plain("podUpdatePolicy"),
-            plain("partition"),
+            plain("podUpdatePolicy").by(ROLLOUT | LINT),
+            plain("partition").by(ROLLOUT | LINT),
             plain("maxUnavailable"),
             plain("maxSurge"),
-            plain("paused"),
+            plain("paused").by(ROLLOUT | LINT),
             PRIORITIES,
             SCATTER,
         ],
