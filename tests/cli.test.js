@@ -15,7 +15,7 @@ test('drain says that the cache pod can never leave, and why', () => {
   assert.equal(status, 1);
   assert.match(stdout, /cache-649f97b5d6-9gn7z can never leave/);
   assert.match(stdout, /why: PodDisruptionBudget shop\/cache never has a slot.*minAvailable 1/);
-  assert.match(stdout, /fix: scale Deployment cache to 2 replicas/);
+  assert.match(stdout, /fix: .* podballast.dev\/surge: "true" .*; or scale Deployment cache to 2 replicas/);
   assert.ok(!stdout.includes('\x1b'), 'a pipe gets no colour');
   assert.equal(cli(['drain', 'node-4', ...REAL]).status, 0);
 });

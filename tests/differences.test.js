@@ -217,7 +217,7 @@ test('every documented difference has a test', () => {
   const documented = [...readFileSync(`${root}docs/kruise.md`, 'utf8').matchAll(/^\| ([BSRD]\d+) /gm)].map(
     ([, id]) => id,
   );
-  assert.equal(documented.length, 47);
+  assert.equal(documented.length, 48);
   assert.deepEqual(
     documented.filter((id) => !rows.has(id)),
     [],

@@ -11,6 +11,9 @@ use crate::rules::webhooks::Webhooks;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
+/// The note on a pod that may be evicted only after its replacement is ready.
+pub(super) const REPLACED_FIRST: &str = "replaced first if its budget has no slot";
+
 /// What `podballast.dev/surge` does for one pod.
 #[derive(Debug, Clone, Default)]
 pub(super) enum Surge {
