@@ -67,7 +67,14 @@ test('lint reads folders, and gives each finding its file and line in SARIF', ()
   );
   assert.deepEqual(
     [status, places],
-    [1, ['error protection-misspelt chart/my%20app.yml:36', 'error autoscaler-minimum-blocks chart/my%20app.yml:7']],
+    [
+      1,
+      [
+        'error protection-misspelt chart/my%20app.yml:36',
+        'error autoscaler-minimum-blocks chart/my%20app.yml:7',
+        'note unhealthy-pods-block chart/my%20app.yml:6',
+      ],
+    ],
   );
   assert.equal(cli(['lint', ...example('01-one-at-a-time')]).stdout, '0 errors, 0 warnings, 0 notes\n');
 });

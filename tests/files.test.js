@@ -52,18 +52,11 @@ const refusal = 'Error from server (Forbidden): poddisruptionbudgets.policy is f
 for (const [what, text, message] of [
   ['a list that is cut short', cutShort, /1.yaml:1: .*cut short/],
   ['a cut list with another after it', cutShort + list([]), /1.yaml:1: .*cut short/],
-  ['JSON that is cut short', JSON.stringify({ kind: 'List', items: [pdb] }).slice(0, -9), /1.yaml:1: /],
   ['a Status', '{"kind":"Status","apiVersion":"v1","reason":"Forbidden","code":403}', /refusal.*Forbidden/],
   ["kubectl's error", refusal, /1.yaml:1: this is an error message/],
   ["kubectl's error beside a list", list([]) + refusal, /1.yaml:6: this is an error message/],
   ['an unknown resource', `error: the server doesn't have a resource type "pub"\n${list([])}`, /error message/],
   ['a first page', list([], { continue: 'next', resourceVersion: '7' }), /1.yaml:5: this is one page/],
-  ['a misspelt budget', yaml({ ...pdb, kind: 'PodDisruptionBuget' }), /1.yaml:2: .*write PodDisruptionBudget/],
-  ['a misspelt pod', yaml({ ...pod, kind: 'pod' }), /write Pod/],
-  ['a short name', yaml({ ...pdb, kind: 'PDB' }), /`PDB` is not a kind of `policy\/v1`/],
-  ['a pod in the wrong group', yaml({ ...pod, apiVersion: 'apps/v1' }), /Pod is not in the API group/],
-  ['an item that is no object', list([{ spec: pdb.spec }]), /this object has no kind/],
-  ['a budget with no name', yaml({ ...pdb, metadata: { generateName: 'a' } }), /no metadata.name/],
 ]) {
   test(`${what} is an error, in lint too`, () => {
     for (const args of [DRAIN, ['lint']]) {
@@ -71,6 +64,24 @@ for (const [what, text, message] of [
       assert.equal(status, 2);
       assert.match(stderr, message);
     }
+  });
+}
+
+for (const [what, text, message] of [
+  ['JSON that is cut short', JSON.stringify({ kind: 'List', items: [pdb] }).slice(0, -9), /1.yaml:1: /],
+  ['a misspelt budget', yaml({ ...pdb, kind: 'PodDisruptionBuget' }), /1.yaml:2: .*write PodDisruptionBudget/],
+  ['a misspelt pod', yaml({ ...pod, kind: 'pod' }), /write Pod/],
+  ['a short name', yaml({ ...pdb, kind: 'PDB' }), /`PDB` is not a kind of `policy\/v1`/],
+  ['a pod in the wrong group', yaml({ ...pod, apiVersion: 'apps/v1' }), /Pod is not in the API group/],
+  ['an item that is no object', list([{ spec: pdb.spec }]), /this object has no kind/],
+  ['a budget with no name', yaml({ ...pdb, metadata: { generateName: 'a' } }), /no metadata.name/],
+]) {
+  test(`${what} is an error, and in lint a finding`, () => {
+    const [drain, lint] = [DRAIN, ['lint']].map((args) => run(args, list(cluster), text));
+    assert.deepEqual([drain.status, lint.status], [2, 1]);
+    assert.match(drain.stderr, message);
+    const [{ location, message: said, fix }] = lint.json.findings;
+    assert.match(`${location.file}:${location.line}: ${said}; ${fix}`, message);
   });
 }
 
@@ -122,7 +133,10 @@ test('lint refuses a namespace that the input does not have', () => {
 });
 
 test("lint keeps an error when the pods' controllers are absent, or says what it could not check", () => {
-  const found = (...items) => run(['lint'], list(items)).json.findings.map(({ code, severity }) => [severity, code]);
+  const found = (...items) =>
+    run(['lint'], list(items))
+      .json.findings.filter(({ code }) => code !== 'unhealthy-pods-block')
+      .map(({ code, severity }) => [severity, code]);
   assert.deepEqual(found(wiki, pod, pdb), [['error', 'budget-never-allows']]);
   assert.deepEqual(found(pod, pdb), [['warning', 'scale-unknown']]);
   const frozen = k.disruptionBudget('wiki', { ...k.byApp('wiki'), maxUnavailable: 0 });

@@ -22,15 +22,23 @@ const pdb = k.disruptionBudget('web', { ...k.byApp('web'), maxUnavailable: 1 });
 const job = k.pod('report-a', k.workload('Job', 'report', 1));
 const objects = [job, ...sets, ...pods, claim, pdb, k.node('node-0'), k.node('node-1')];
 
+const service = { kind: 'Service', name: 'services', singularName: 'service', namespaced: true, verbs: ['list'] };
+
 let [forbidden, requests] = [/nothing/, []];
 const server = createServer((request, response) => {
   const path = request.url.split('?')[0];
   const plural = path.split('/').at(-1);
   requests.push(plural);
-  const code = path.split('/').some((part) => forbidden.test(part)) ? 403 : /kruise|jobs/.test(path) ? 404 : 200;
+  const code = path.split('/').some((part) => forbidden.test(part))
+    ? 403
+    : /kruise|keda|networking|apiextensions|jobs\//.test(path)
+      ? 404
+      : 200;
   const items = objects.filter(({ kind }) => `${kind.toLowerCase()}s` === plural);
   const status = { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, message: 'not for you' };
-  response.writeHead(code).end(JSON.stringify(code === 200 ? { apiVersion: 'v1', kind: 'List', items } : status));
+  const discovery = { groupVersion: 'v1', resources: [service] };
+  const found = plural === 'v1' ? discovery : { apiVersion: 'v1', kind: 'List', items };
+  response.writeHead(code).end(JSON.stringify(code === 200 ? found : status));
 }).listen(0, '127.0.0.1');
 await once(server, 'listening');
 
@@ -79,4 +87,14 @@ test('many owners of one kind are read with one list', async () => {
     requests.filter((last) => last === 'replicasets' || last.startsWith('web-')),
     ['replicasets'],
   );
+});
+
+test('lint says which namespaces it checked, and what it could not read', async () => {
+  const lint = (...args) => run(`${root}dist/podballast`, ['lint', '--kubeconfig', `${folder}/config`, ...args]);
+  forbidden = /nodes/;
+  const { stdout, stderr } = await lint('-n', 'shop');
+  assert.match(stdout, /checked only the namespace shop; -A checks them all/, stderr);
+  assert.match(stderr, /going on without.*nodes/);
+  forbidden = /nothing/;
+  assert.match((await lint('-A')).stdout, /checked every namespace: shop/);
 });

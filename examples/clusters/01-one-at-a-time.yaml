@@ -12,6 +12,7 @@ kind: PodDisruptionBudget
 metadata: { namespace: shop, name: web }
 spec:
   maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: { app: web }
 ---
@@ -20,6 +21,7 @@ kind: PodDisruptionBudget
 metadata: { namespace: shop, name: db }
 spec:
   minAvailable: 2
+  unhealthyPodEvictionPolicy: IfHealthyBudget
   selector:
     matchLabels: { app: db }
 ---

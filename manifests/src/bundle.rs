@@ -1,18 +1,20 @@
 //! The objects of some files, sorted into the context's slots.
 
-use crate::head::{Head, Metadata, check_reach, check_spelling};
+use crate::head::{Head, Metadata, check_reach, is_meant_as_object};
 use crate::pages::Pages;
 use crate::targets::absent_targets;
-use crate::{File, Location, ManifestError};
-use podballast_core::context::{Cluster, Need, NotFound, Resource, Slot, Supply};
+use crate::variables::set_replicas_aside;
+use crate::{Definition, File, Location, ManifestError};
+use podballast_core::context::{Cluster, Need, NotFound, Resource, Slot, Supply, misspelt_kind};
 use podballast_core::json::{self, Spanned};
 use podballast_core::model::patch::entry;
 use podballast_core::model::{Origin, Owner, Reference, Time, group_of, title};
 use podballast_core::{Error, quoted};
 use serde::Deserialize;
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 const SLOTS: [Slot; 12] = [
     Slot::Pods,
@@ -29,24 +31,33 @@ const SLOTS: [Slot; 12] = [
     Slot::Webhooks,
 ];
 
-/// Which namespaces to read.
+/// Which namespaces to read, and how.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Scope<'s> {
     /// For manifests that name none; `default` if absent.
     pub namespace: Option<&'s str>,
     /// Leave out the objects of other namespaces.
     pub is_exclusive: bool,
+    /// Read as `lint` does: keep misspelt kinds for it to report, and go on past an object that cannot be read.
+    pub is_for_lint: bool,
 }
 
+#[derive(Clone)]
 struct Entry {
-    file: usize,
+    file: Arc<File>,
     range: Range<usize>,
     /// The object with its kind or namespace filled in, if it lacked one.
-    completed: Option<Box<str>>,
+    completed: Option<Arc<str>>,
+}
+
+impl Entry {
+    fn text(&self) -> &str {
+        self.completed.as_deref().unwrap_or_else(|| self.file.slice(&self.range))
+    }
 }
 
 /// What `podballast snapshot` records beside the objects.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Snapshot {
     taken_at: Option<Time>,
@@ -56,16 +67,17 @@ struct Snapshot {
 
 #[derive(Default)]
 pub struct Bundle {
-    files: Vec<File>,
     slots: BTreeMap<Slot, Vec<Entry>>,
-    /// From an object's title and group to its entry. Pods are left out: there are many, and no finding names one.
-    named: BTreeMap<(String, String), (Slot, usize)>,
+    /// From an object to its entry. Pods are left out: there are many, and no finding names one.
+    named: BTreeMap<Definition, (Slot, usize)>,
     pages: Pages,
     snapshot: Option<Snapshot>,
     /// Signs of a partial dump that are usual in a repository. They go into the context's `gaps`.
     gaps: Vec<String>,
-    /// Whether an object was in the namespace to which the reading was narrowed.
-    has_object_in_scope: bool,
+    /// The namespaces that the objects are in, or define.
+    namespaces: BTreeSet<String>,
+    /// The objects that were left out for `lint` to go on, each with its error.
+    pub unreadable: Vec<ManifestError>,
     /// What was read differently than a user may expect.
     pub warnings: Vec<ManifestError>,
 }
@@ -73,17 +85,64 @@ pub struct Bundle {
 impl Bundle {
     /// Returns how many Kubernetes objects and lists the file has. Other documents, such as Helm values, are passed over.
     pub fn add(&mut self, mut file: File, scope: Scope<'_>) -> Result<usize, ManifestError> {
+        let (mut warnings, file) = (std::mem::take(&mut file.warnings), Arc::new(file));
         let mut count = 0;
-        for range in &file.documents {
-            count += self.add_document(&file, file.slice(range), scope)?;
+        for text in file.documents() {
+            let added = self.add_document(&file, text, scope);
+            count += self.go_on(added, || is_meant_as_object(text), scope)?;
         }
         if count == 0 {
             let name = &file.name;
             self.gaps.push(format!("{name} holds no Kubernetes objects, so the input may be partial; leave the file out if it is no part of the cluster"));
         }
-        self.warnings.append(&mut file.warnings);
-        self.files.push(file);
+        self.warnings.append(&mut warnings);
         Ok(count)
+    }
+
+    /// For `lint`, an error is kept if it is about an object, and is otherwise passed over.
+    fn go_on(
+        &mut self,
+        added: Result<usize, ManifestError>,
+        is_object: impl FnOnce() -> bool,
+        scope: Scope<'_>,
+    ) -> Result<usize, ManifestError> {
+        match added {
+            Err(error) if scope.is_for_lint => {
+                self.unreadable.extend((error.is_partial_dump || is_object()).then_some(error));
+                Ok(0)
+            }
+            added => added,
+        }
+    }
+
+    /// Adds the objects of other files, as if those were read now.
+    pub fn include(&mut self, other: &Self) {
+        for (definition, (slot, index)) in &other.named {
+            let entry = other.slots.get(slot).and_then(|entries| entries.get(*index));
+            entry.into_iter().for_each(|entry| self.file_under(*slot, Some(definition.clone()), entry.clone()));
+        }
+        let pods = other.slots.get(&Slot::Pods).into_iter().flatten();
+        pods.for_each(|pod| self.file_under(Slot::Pods, None, pod.clone()));
+        other.snapshot.iter().for_each(|snapshot| self.add_snapshot(snapshot.clone()));
+        self.pages.extend(&other.pages);
+        self.namespaces.extend(other.namespaces.iter().cloned());
+    }
+
+    fn add_snapshot(&mut self, mut later: Snapshot) {
+        later.not_found.extend(self.snapshot.take().into_iter().flat_map(|earlier| earlier.not_found));
+        self.snapshot = Some(later);
+    }
+
+    /// Every object but the pods, with its slot and its JSON.
+    pub fn definitions(&self) -> impl Iterator<Item = (&Definition, Slot, &str)> {
+        self.named
+            .iter()
+            .filter_map(|(key, (slot, index))| Some((key, *slot, self.slots.get(slot)?.get(*index)?.text())))
+    }
+
+    /// The error of a list that lacks a page, which then no longer keeps [`Self::cluster`] from answering.
+    pub fn take_missing_page(&mut self) -> Option<ManifestError> {
+        std::mem::take(&mut self.pages).check().err()
     }
 
     pub fn is_snapshot(&self) -> bool {
@@ -95,12 +154,11 @@ impl Bundle {
         self.snapshot.as_ref().is_some_and(|snapshot| snapshot.has_webhooks)
     }
 
-    /// False if the reading was narrowed to a namespace that the files know nothing of.
-    pub fn has_object_in_scope(&self) -> bool {
-        self.has_object_in_scope
+    pub fn has_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.contains(namespace)
     }
 
-    fn add_document(&mut self, file: &File, text: &str, scope: Scope<'_>) -> Result<usize, ManifestError> {
+    fn add_document(&mut self, file: &Arc<File>, text: &str, scope: Scope<'_>) -> Result<usize, ManifestError> {
         let heads = if text.starts_with('[') { json::read(text) } else { json::read(text).map(|head| vec![head]) };
         match heads {
             Ok(heads) => {
@@ -111,17 +169,28 @@ impl Bundle {
         }
     }
 
-    fn add_list(&mut self, file: &File, text: &str, list: &Head<'_>, scope: Scope<'_>) -> Result<usize, ManifestError> {
+    fn add_list(
+        &mut self,
+        file: &Arc<File>,
+        text: &str,
+        list: &Head<'_>,
+        scope: Scope<'_>,
+    ) -> Result<usize, ManifestError> {
         let items: Vec<Spanned<'_, Head<'_>>> =
             list.items.read("items").map_err(|error| file.error_in(text, &error))?;
         self.pages.add(list, items.len(), || file.locate(text, "metadata.continue"));
-        items.into_iter().map(|Spanned(head, text)| self.add_item(file, text, &head, Some(list), scope)).sum()
+        let add = |Spanned(head, text)| {
+            let added = self.add_item(file, text, &head, Some(list), scope);
+            // Other APIs have lists too, such as Google's `compute#diskTypeList`.
+            self.go_on(added, || list.kind == "List" || !list.api_version.is_empty(), scope)
+        };
+        items.into_iter().map(add).sum()
     }
 
     /// Takes a document, or an item of `list`.
     fn add_item(
         &mut self,
-        file: &File,
+        file: &Arc<File>,
         text: &str,
         head: &Head<'_>,
         list: Option<&Head<'_>>,
@@ -142,23 +211,32 @@ impl Bundle {
                 return Err(error(format!(
                     "this is the API server's refusal, not an object: {}",
                     quoted(cause.unwrap_or("Status"))
-                )));
+                ))
+                .of_partial_dump());
             }
             ("podballast.dev/v1", "Snapshot") => {
-                let later: Snapshot = json::read(text).map_err(|error| file.error_in(text, &error))?;
-                let earlier = self.snapshot.replace(later).unwrap_or_default();
-                self.snapshot.iter_mut().for_each(|later| later.not_found.extend_from_slice(&earlier.not_found));
+                self.add_snapshot(json::read(text).map_err(|error| file.error_in(text, &error))?);
                 return Ok(1);
             }
             _ if head.has_items() && name.is_empty() && !api_version.is_empty() => {
-                return Err(error("this list does not end in `kind: List`, so it may be cut short".into()));
+                if scope.is_for_lint && !is_meant_as_object(text) {
+                    return Ok(0);
+                }
+                return Err(
+                    error("this list does not end in `kind: List`, so it may be cut short".into()).of_partial_dump()
+                );
             }
             ("", _) | (_, "") if name.is_empty() && known.is_none() && list.is_none() => return Ok(0),
             (_, "") => return Err(error("this object has no kind".into())),
             ("", _) => return Err(error("this object has no apiVersion".into())),
-            _ if known.is_none() => check_spelling(api_version, kind)
-                .map_err(|error| ManifestError { location: file.locate(text, &error.path), message: error.message })?,
             _ => {}
+        }
+        // `lint` reports a misspelt kind itself, but only of an object with a name.
+        if known.is_none()
+            && (!scope.is_for_lint || name.is_empty())
+            && let Some((error, fix)) = misspelt_kind(api_version, kind)
+        {
+            return Err(ManifestError::new(file.locate(text, &error.path), format!("{}; {fix}", error.message)));
         }
         let is_rule = matches!(known, Some(Slot::Budgets | Slot::Spreads));
         if name.is_empty() {
@@ -183,7 +261,7 @@ impl Bundle {
 
     fn add_object(
         &mut self,
-        file: &File,
+        file: &Arc<File>,
         text: &str,
         head: &Head<'_>,
         (api_version, kind): (&str, &str),
@@ -203,29 +281,43 @@ impl Bundle {
         if scope.is_exclusive && !namespace.is_empty() && Some(namespace) != scope.namespace {
             return Ok(());
         }
-        self.has_object_in_scope |=
-            !scope.is_exclusive || !namespace.is_empty() || Some(name.as_str()) == scope.namespace;
-        let mut completed = None;
-        if needs_namespace || (head.kind.is_empty() && slot != Slot::Pods) {
+        let home = if slot == Slot::Namespaces { name } else { namespace };
+        if !self.has_namespace(home) {
+            self.namespaces.insert(home.into());
+        }
+        let check = |text: &str| Cluster::default().supply(slot, Supply::Each(&[text]));
+        let is_unreadable = scope.is_for_lint && check(text).is_err();
+        let mut completed: Option<Arc<str>> = None;
+        if needs_namespace || is_unreadable || (head.kind.is_empty() && slot != Slot::Pods) {
             let mut object: Value = json::read(text).map_err(|error| file.error_at(range.start, error.to_string()))?;
             *entry(&mut object, &["apiVersion"]) = api_version.into();
             *entry(&mut object, &["kind"]) = kind.into();
             *entry(&mut object, &["metadata", "namespace"]) = namespace.into();
+            if is_unreadable {
+                set_replicas_aside(&mut object);
+            }
             completed = Some(object.to_string().into());
         }
-        let entry = Entry { file: self.files.len(), range, completed };
-        self.file_under(slot, (slot != Slot::Pods).then(|| (title(kind, namespace, name), group.into())), entry, file);
+        if let Some(Err(error)) = completed.as_deref().filter(|_| is_unreadable).map(check) {
+            let field = error.path.split_once("].").map_or("", |(_, field)| field);
+            return Err(file.error_in(text, &Error::at(field, &error.message)));
+        }
+        let key = (slot != Slot::Pods).then(|| Definition::new(api_version, kind, namespace, name));
+        self.file_under(slot, key, Entry { file: file.clone(), range, completed });
         Ok(())
     }
 
     /// As with `kubectl apply`, the last definition of an object stands.
-    fn file_under(&mut self, slot: Slot, key: Option<(String, String)>, entry: Entry, file: &File) {
+    fn file_under(&mut self, slot: Slot, key: Option<Definition>, entry: Entry) {
         let entries = self.slots.entry(slot).or_default();
         let earlier = key.as_ref().and_then(|key| self.named.get(key)).filter(|(known, _)| *known == slot);
         match (earlier.and_then(|(_, index)| entries.get_mut(*index)), key) {
-            (Some(earlier), Some((title, _))) => {
+            (Some(earlier), Some(Definition { kind, name, namespace, .. })) => {
+                let title = title(&kind, &namespace, &name);
                 self.warnings.push(
-                    file.error_at(entry.range.start, format!("{title} is defined again here, and this one is used")),
+                    entry
+                        .file
+                        .error_at(entry.range.start, format!("{title} is defined again here, and this one is used")),
                 );
                 *earlier = entry;
             }
@@ -238,10 +330,7 @@ impl Bundle {
 
     /// The JSON of a slot's objects.
     pub fn texts(&self, slot: Slot) -> Vec<&str> {
-        let entries = self.slots.get(&slot).into_iter().flatten();
-        entries
-            .filter_map(|entry| entry.completed.as_deref().or(Some(self.files.get(entry.file)?.slice(&entry.range))))
-            .collect()
+        self.slots.get(&slot).into_iter().flatten().map(Entry::text).collect()
     }
 
     /// Files without a webhook say nothing about a cluster's webhooks, so that slot stays absent.
@@ -257,8 +346,7 @@ impl Bundle {
         let mut cluster = Cluster::default();
         for slot in self.present_slots() {
             cluster.supply(slot, Supply::Each(&self.texts(slot))).map_err(|error| {
-                self.explain(&error)
-                    .unwrap_or(ManifestError { location: Location::default(), message: error.to_string() })
+                self.explain(&error).unwrap_or(ManifestError::new(Location::default(), error.to_string()))
             })?;
         }
         cluster.mark_listed(&Need::list(Slot::Owners, None));
@@ -282,15 +370,19 @@ impl Bundle {
         Ok(format!("{{{}}}", fields.join(",")))
     }
 
-    fn location(&self, (slot, index): (Slot, usize), path: &str) -> Option<Location> {
-        let entry = self.slots.get(&slot)?.get(index)?;
-        let file = self.files.get(entry.file)?;
-        Some(file.locate(file.slice(&entry.range), path))
+    fn location(&self, (slot, index): (Slot, usize), path: &str) -> Option<(Location, bool)> {
+        let Entry { file, range, .. } = self.slots.get(&slot)?.get(index)?;
+        Some(file.follow(file.slice(range), path))
+    }
+
+    /// Where a field of an object was written, or else what is nearest to it; and whether it is the field itself.
+    pub fn find(&self, object: &Definition, field: &str) -> Option<(Location, bool)> {
+        self.location(*self.named.get(object)?, field)
     }
 
     /// Where a field of an object was written.
     pub fn locate(&self, api_version: &str, kind: &str, namespace: &str, name: &str, field: &str) -> Option<Location> {
-        self.location(*self.named.get(&(title(kind, namespace, name), group_of(api_version).into()))?, field)
+        Some(self.find(&Definition::new(api_version, kind, namespace, name), field)?.0)
     }
 
     /// An error whose path is in the context, in terms of the file that it came from.
@@ -298,7 +390,7 @@ impl Bundle {
         let (slot, rest) = error.path.split_once('[')?;
         let (index, field) = rest.split_once(']')?;
         let (slot, field) = (SLOTS.into_iter().find(|known| known.path() == slot)?, field.trim_start_matches('.'));
-        let location = self.location((slot, index.parse().ok()?), field)?;
-        Some(ManifestError { location, message: Error::at(field, &error.message).to_string() })
+        let (location, _) = self.location((slot, index.parse().ok()?), field)?;
+        Some(ManifestError::new(location, Error::at(field, &error.message).to_string()))
     }
 }

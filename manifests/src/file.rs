@@ -4,9 +4,9 @@ use crate::{Location, ManifestError, yaml};
 use podballast_core::Error;
 use podballast_core::json::{self, Raw, Text};
 use std::borrow::Cow;
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// Up to this size, what starts like JSON and is not may still be YAML in flow style.
 const LARGEST_FLOW_YAML: usize = 4 << 20;
@@ -17,7 +17,7 @@ pub struct File {
     pub(crate) json: String,
     pub(crate) documents: Vec<Range<usize>>,
     pub(crate) warnings: Vec<ManifestError>,
-    line_starts: OnceCell<Vec<usize>>,
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 impl File {
@@ -41,7 +41,12 @@ impl File {
                 (json, documents, warnings.into_iter().map(|warning| warning.in_file(&name)).collect())
             }
         };
-        Ok(Self { name, json, documents, warnings, line_starts: OnceCell::new() })
+        Ok(Self { name, json, documents, warnings, line_starts: OnceLock::new() })
+    }
+
+    /// The JSON of each document.
+    pub fn documents(&self) -> impl Iterator<Item = &str> {
+        self.documents.iter().map(|range| self.slice(range))
     }
 
     /// The JSON of a file that holds one document, such as an AdmissionReview.
@@ -61,12 +66,12 @@ impl File {
     }
 
     pub(crate) fn error_at(&self, offset: usize, message: String) -> ManifestError {
-        ManifestError { location: self.location(offset), message }
+        ManifestError::new(self.location(offset), message)
     }
 
     /// An error whose path starts at `value`.
     pub(crate) fn error_in(&self, value: &str, error: &Error) -> ManifestError {
-        ManifestError { location: self.locate(value, &error.path), message: error.to_string() }
+        ManifestError::new(self.locate(value, &error.path), error.to_string())
     }
 
     fn location(&self, offset: usize) -> Location {
@@ -75,13 +80,18 @@ impl File {
     }
 
     /// The line of a path, such as `spec.subsets[1].name`, within `value`; or of as much of the path as exists.
-    pub fn locate<'f>(&'f self, mut value: &'f str, mut path: &str) -> Location {
+    pub fn locate<'f>(&'f self, value: &'f str, path: &str) -> Location {
+        self.follow(value, path).0
+    }
+
+    /// Like [`Self::locate`], and whether all of the path exists.
+    pub(crate) fn follow<'f>(&'f self, mut value: &'f str, mut path: &str) -> (Location, bool) {
         let mut offset = self.range_of(value).start;
         while let Some((anchor, child, rest)) = descend(value, path) {
             offset = Some(self.range_of(anchor).start).filter(|at| *at < self.json.len()).unwrap_or(offset);
             (value, path) = (child, rest.strip_prefix('.').unwrap_or(rest));
         }
-        self.location(offset)
+        (self.location(offset), path.is_empty())
     }
 }
 

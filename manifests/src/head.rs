@@ -1,8 +1,7 @@
 //! The first fields of a document, which show whether it is a Kubernetes object, and of which kind.
 
-use podballast_core::context::{RESOURCES, Resource, Slot};
-use podballast_core::json::{Raw, Text};
-use podballast_core::model::group_of;
+use podballast_core::context::RESOURCES;
+use podballast_core::json::{self, Raw, Text};
 use podballast_core::rules::budget::Scope;
 use podballast_core::{Error, quoted};
 use serde::Deserialize;
@@ -42,32 +41,20 @@ impl Head<'_> {
     }
 }
 
-/// Kinds of Kubernetes' groups `apps`, `batch` and `policy` that no rule reads.
-const OTHER_KINDS: [&str; 2] = ["Eviction", "PodSecurityPolicy"];
-
-/// Fails for a kind that no rule reads and that is probably meant to be one that they do. Passing over a misspelt
-/// budget or pod would make a drain look safe.
-pub fn check_spelling(api_version: &str, kind: &str) -> Result<(), Error> {
-    let group = group_of(api_version);
-    let is_rule = |resource: &Resource| matches!(resource.slot, Slot::Budgets | Slot::Spreads);
-    let is_misplaced = |resource: &Resource| {
-        // Other projects have kinds called Deployment or Node, and `extensions` once had the workloads.
-        resource.kind == kind && (is_rule(resource) || !(group.contains('.') || group == "extensions"))
-    };
-    if RESOURCES.iter().any(is_misplaced) {
-        return Err(Error::at("apiVersion", format!("{kind} is not in the API group of {}", quoted(api_version))));
+/// Whether a document that cannot be read was meant as an object, or a list, of a kind that the rules read.
+pub fn is_meant_as_object(text: &str) -> bool {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Type<'a> {
+        #[serde(borrow)]
+        api_version: Raw<'a>,
+        kind: Raw<'a>,
     }
-    let lower = kind.to_ascii_lowercase();
-    let is_close = |resource: &&Resource| {
-        (resource.group() == group || is_rule(resource))
-            && strsim::osa_distance(&lower, &resource.kind.to_ascii_lowercase()) <= 2
-    };
-    let advice = match RESOURCES.iter().find(is_close) {
-        Some(meant) => format!("; write {}", meant.kind),
-        None if matches!(group, "apps" | "batch" | "policy") && !OTHER_KINDS.contains(&kind) => String::new(),
-        None => return Ok(()),
-    };
-    Err(Error::at("kind", format!("{} is not a kind of {}{advice}", quoted(kind), quoted(api_version))))
+    let types = if text.starts_with('[') { json::read(text) } else { json::read(text).map(|one| vec![one]) };
+    types.unwrap_or_default().iter().any(|Type { api_version, kind }| {
+        let (api_version, kind) = (api_version.0.trim_matches('"'), kind.0.trim_matches('"'));
+        RESOURCES.iter().any(|known| known.kind == kind || known.api_versions.contains(&api_version))
+    })
 }
 
 /// Fails for a budget whose namespace or selector no pod could have. It would cover nothing, and so go unnoticed.

@@ -3,6 +3,7 @@
 use crate::head::Head;
 use crate::{Location, ManifestError};
 
+#[derive(Clone)]
 struct Page {
     /// The pages of one list share their kind and resource version.
     list: (String, String),
@@ -24,6 +25,10 @@ impl Pages {
         self.0.push(Page { list: (list.kind.to_string(), version.into()), items, has_next, remaining, location });
     }
 
+    pub fn extend(&mut self, other: &Self) {
+        self.0.extend_from_slice(&other.0);
+    }
+
     pub fn check(&self) -> Result<(), ManifestError> {
         let follows = |page: &Page, next: &Page| {
             let is_same_list = next.list == page.list && !page.list.1.is_empty() && !std::ptr::eq(page, next);
@@ -31,10 +36,11 @@ impl Pages {
                 && page.remaining.map_or(!next.has_next, |count| count == next.items + next.remaining.unwrap_or(0))
         };
         match self.0.iter().find(|page| page.has_next && !self.0.iter().any(|next| follows(page, next))) {
-            Some(page) => Err(ManifestError {
-                location: page.location.clone(),
-                message: "this is one page of a list, and the next is missing; save the whole list".into(),
-            }),
+            Some(page) => Err(ManifestError::new(
+                page.location.clone(),
+                "this is one page of a list, and the next is missing; save the whole list",
+            )
+            .of_partial_dump()),
             None => Ok(()),
         }
     }

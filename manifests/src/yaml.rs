@@ -156,7 +156,8 @@ impl<'y> Converter<'y> {
         };
         if let Some((key, line, value)) = entries.iter().find(is_error) {
             let text = quoted(&format!("{key}: {}", value.json.trim_matches('"')));
-            return Err(ManifestError::at_line(*line, format!("this is an error message, not an object: {text}")));
+            return Err(ManifestError::at_line(*line, format!("this is an error message, not an object: {text}"))
+                .of_partial_dump());
         }
         let mut kinds = entries.iter().filter(|(key, ..)| key == "kind").map(|(.., kind)| &kind.json);
         let has_other_kinds = kinds.next().is_some_and(|first| kinds.any(|kind| kind != first));
@@ -172,7 +173,7 @@ impl<'y> Converter<'y> {
             let has = |name: &str| own.iter().any(|(key, ..)| key == name);
             if !(has("apiVersion") && has("kind")) {
                 let message = "several objects are joined here without `---`, and this one is cut short";
-                return Err(ManifestError::at_line(*line, message));
+                return Err(ManifestError::at_line(*line, message).of_partial_dump());
             }
             if rest.len() < entries.len() && !has("items") {
                 let message =

@@ -2,7 +2,7 @@
 
 mod redact;
 
-use podballast_manifests::{Bundle, File, Scope};
+use podballast_manifests::{Bundle, File, Scope, fill_variables};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -47,10 +47,18 @@ impl Manifests {
     }
 
     /// `bytes` are UTF-8. Returns how many Kubernetes objects the file has.
-    pub fn add(&mut self, name: String, bytes: Vec<u8>, namespace: Option<String>) -> Result<usize, JsValue> {
-        let scope = Scope { namespace: namespace.as_deref(), is_exclusive: false };
+    pub fn add(
+        &mut self,
+        name: String,
+        bytes: Vec<u8>,
+        namespace: Option<String>,
+        is_for_lint: bool,
+    ) -> Result<usize, JsValue> {
+        let scope = Scope { namespace: namespace.as_deref(), is_exclusive: false, is_for_lint };
         let text = String::from_utf8(bytes).map_err(JsError::from)?;
-        File::read(name, text).and_then(|file| self.0.add(file, scope)).map_err(|error| to_js(&error))
+        let file = File::read(name, if is_for_lint { fill_variables(&text).into() } else { text });
+        let count = file.and_then(|file| self.0.add(file, scope)).map_err(|error| to_js(&error))?;
+        self.0.unreadable.first().map_or(Ok(count), |error| Err(to_js(error)))
     }
 
     pub fn context(&self) -> Result<String, JsValue> {
@@ -100,7 +108,8 @@ mod tests {
             file: String,
             line: usize,
         }
-        let thrown = Manifests::new().add("a.yaml".into(), b"kind: Pod\n  bad: indent\n".into(), None).unwrap_err();
+        let thrown =
+            Manifests::new().add("a.yaml".into(), b"kind: Pod\n  bad: indent\n".into(), None, false).unwrap_err();
         let ManifestError { location } = serde_wasm_bindgen::from_value(thrown).unwrap();
         assert_eq!((location.file.as_str(), location.line), ("a.yaml", 2));
     }

@@ -30,10 +30,13 @@ interface Located {
 
 const toError = ({ message, location }: Located): ManifestError => new ManifestError(message, location);
 
-/** Sorts files into a context. `namespace` is for manifests that name none. Throws `ManifestError`. */
+/**
+ * Sorts files into a context. `namespace` is for manifests that name none. `forLint` reads them as `podballast lint`
+ * does: it fills in variables, and leaves a misspelt kind for `lint` to report. Throws `ManifestError`.
+ */
 export function readManifests(
   files: ManifestFile[] | string | Uint8Array,
-  options: { namespace?: string } = {},
+  options: { namespace?: string; forLint?: boolean } = {},
 ): Manifests {
   const named = Array.isArray(files) ? files : [{ name: 'input', content: files }];
   const reader = new Reader();
@@ -45,6 +48,7 @@ export function readManifests(
         name,
         new TextEncoder().encode(typeof content === 'string' ? content : legacyHookDecode(content)),
         options.namespace,
+        options.forLint ?? false,
       );
     }
     if (objects === 0)

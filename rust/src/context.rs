@@ -49,7 +49,7 @@ impl Context {
     /// Reads YAML or JSON, as the command line reads its files. The objects are taken to be all there are, and those
     /// that name no namespace are in `default`.
     pub fn from_manifests(text: &str, now: SystemTime) -> Result<Self, Error> {
-        let located = |ManifestError { location, message }| Error::Manifest { line: location.line, message };
+        let located = |ManifestError { location, message, .. }| Error::Manifest { line: location.line, message };
         let mut bundle = Bundle::default();
         let file = File::read(String::new(), text.into()).map_err(located)?;
         if bundle.add(file, Scope::default()).map_err(located)? == 0 {

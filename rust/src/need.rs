@@ -30,7 +30,7 @@ words! {
         Node,
         /// The instances of a CustomResourceDefinition that is being deleted.
         CustomObjects,
-        /// HorizontalPodAutoscalers. They are used if they are there, and never asked for.
+        /// HorizontalPodAutoscalers and ScaledObjects. They are used if they are there, and never asked for.
         Autoscalers,
         /// Webhook configurations. They are used if they are there, and never asked for.
         Webhooks,

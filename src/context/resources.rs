@@ -34,6 +34,7 @@ pub const RESOURCES: &[Resource] = &[
     row(Slot::Webhooks, ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"),
     row(Slot::Revisions, APPS, "ControllerRevision", "controllerrevisions"),
     row(Slot::Autoscalers, &["autoscaling/v2"], "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+    row(Slot::Autoscalers, &["keda.sh/v1alpha1"], "ScaledObject", "scaledobjects"),
     row(Slot::Budgets, KRUISE_POLICY, "PodUnavailableBudget", "podunavailablebudgets"),
     row(Slot::Budgets, &["policy/v1"], "PodDisruptionBudget", "poddisruptionbudgets"),
     row(Slot::Spreads, KRUISE_APPS, "WorkloadSpread", "workloadspreads"),
@@ -59,7 +60,7 @@ impl Resource {
         self.api_versions.first().map_or("", |api_version| group_of(api_version))
     }
 
-    /// Only these kinds can be absent from a cluster.
+    /// Of the kinds that the webhook watches, only these can be absent from a cluster.
     pub fn is_kruises(&self) -> bool {
         self.group().ends_with("kruise.io")
     }

@@ -6,6 +6,18 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use std::fmt;
 use std::sync::Arc;
 
+/// Labels that the controllers of Kubernetes, Kruise and Argo Rollouts give a pod when they create it.
+pub const CREATION_LABELS: [&str; 8] = [
+    "pod-template-hash",
+    "rollouts-pod-template-hash",
+    "controller-revision-hash",
+    "controller-uid",
+    "job-name",
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "apps.kruise.io/cloneset-instance-id",
+];
+
 /// A small map of strings. Scanning a handful of entries beats building a table for each pod.
 #[derive(Debug, Clone, Default)]
 pub struct StringMap<'a>(Arc<[(Text<'a>, LazyText<'a>)]>);

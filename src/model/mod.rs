@@ -26,6 +26,7 @@ mod sort;
 mod spread_status;
 pub mod surge;
 mod time;
+pub mod variables;
 mod wording;
 
 pub use budget_status::BudgetStatus;
@@ -35,7 +36,7 @@ pub use deletion_rank::{DELETION_COST, DeletionRank, short_hash};
 pub use effect::{Effect, Status, Target};
 pub use int_or_percent::{IntOrPercent, Round};
 pub use kind::{Reference, WorkloadKind, group_of};
-pub use labels::{StringMap, label_key_error, label_value_error};
+pub use labels::{CREATION_LABELS, StringMap, label_key_error, label_value_error};
 pub use node::{Node, NodeSpec, Taint};
 pub use object::{Controller, Metadata, Object, Origin, OwnerReference};
 pub use operation::Operation;

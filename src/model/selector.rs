@@ -83,7 +83,7 @@ impl LabelSelector {
         Ok(())
     }
 
-    fn keys(&self) -> impl Iterator<Item = &String> {
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
         self.match_labels.keys().chain(self.match_expressions.iter().map(|requirement| &requirement.key))
     }
 

@@ -4,7 +4,7 @@ use crate::Error;
 use crate::context::{Cluster, Listing, Resource, Slot};
 use crate::json::{self, Raw, Text};
 use crate::model::fields::Redactor;
-use crate::model::fields::readers::{PATCHES, ROLLOUT, Readers, TARGET};
+use crate::model::fields::readers::{LINT, PATCHES, ROLLOUT, Readers, TARGET};
 use crate::model::patch::entry;
 use crate::model::{Object, Owner, Reference, Settings, WorkloadKind};
 use crate::rules::protection::resembles_label;
@@ -32,7 +32,7 @@ pub fn redact(cluster: &Cluster<'_>, settings: &Settings) -> Result<Slots, Error
         (Slot::Webhooks, &cluster.webhooks),
         (Slot::CustomObjects, &cluster.custom_objects),
     ] {
-        out.add(slot, all(listing), |_| ROLLOUT)?;
+        out.add(slot, all(listing), |_| ROLLOUT | LINT)?;
     }
     out.add(Slot::Objects, labelled, |_| 0)?;
     out.add(Slot::Nodes, all(&cluster.nodes), |_| 0)?;
@@ -105,14 +105,15 @@ impl Output {
     }
 }
 
-/// The items of a typed list carry no kind, which is no loss where a slot holds only one.
+/// The items of a typed list carry no kind, which is no loss where a slot holds only one. Autoscalers
+/// with no kind are read as HorizontalPodAutoscalers.
 fn implied_kind(slot: Slot) -> Option<(&'static str, &'static str)> {
     let mut resources = Resource::listed_for(match slot {
         Slot::Pod => Slot::Pods,
         Slot::Node => Slot::Nodes,
         slot => slot,
     });
-    let only = resources.next().filter(|_| resources.next().is_none())?;
+    let only = resources.next().filter(|_| slot == Slot::Autoscalers || resources.next().is_none())?;
     Some((only.api_versions.first()?, only.kind))
 }
 

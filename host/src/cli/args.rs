@@ -1,7 +1,7 @@
 //! The commands and their arguments.
 
 use super::flags::Flags;
-use super::{can_i::Removal, drain, migrate_crds, order::Purpose};
+use super::{can_i::Removal, drain, lint, migrate_crds, order::Purpose};
 use crate::serve::Serve;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::path::PathBuf;
@@ -33,7 +33,7 @@ pub enum Command {
         pod: String,
     },
     /// Find budgets, spreads and protection labels that do not do what they seem to
-    Lint,
+    Lint(lint::Args),
     /// Say whether a pod could be evicted or deleted now, and why
     CanI {
         verb: Removal,

@@ -1,7 +1,7 @@
 //! Reads the files, folders and standard input that `-f` names.
 
 use super::print;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use podballast_manifests::{Bundle, File, Scope};
 use std::borrow::Cow;
 use std::io::Read;
@@ -17,15 +17,32 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn file(path: &Path) -> Result<File> {
-    let name = if path == "-" { "stdin".into() } else { path.strip_prefix(".").unwrap_or(path).display().to_string() };
+/// A path as messages give it.
+pub fn name(path: &Path) -> String {
+    if path == "-" { "stdin".into() } else { path.strip_prefix(".").unwrap_or(path).display().to_string() }
+}
+
+pub fn text(path: &Path) -> Result<String> {
     let bytes = bytes(path)?;
-    let text = match encoding_rs::UTF_8.decode(&bytes).0 {
+    Ok(match encoding_rs::UTF_8.decode(&bytes).0 {
         // A large dump is not copied.
         Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes)?,
         text => text.into_owned(),
-    };
-    Ok(File::read(name, text)?)
+    })
+}
+
+pub fn file(path: &Path) -> Result<File> {
+    Ok(File::read(name(path), text(path)?)?)
+}
+
+pub fn has_manifest_ending(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+}
+
+pub fn no_objects(path: &Path) -> String {
+    let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
+    format!("{name} holds no Kubernetes objects")
 }
 
 /// The manifests below a folder, by name. Hidden folders hold repositories and workflows, not manifests.
@@ -37,10 +54,7 @@ fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>> {
         WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry))
     {
         let path = entry?.into_path();
-        let is_manifest = path
-            .extension()
-            .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
-        paths.extend(Some(path).filter(|path| is_manifest && path.is_file()));
+        paths.extend(Some(path).filter(|path| has_manifest_ending(path) && path.is_file()));
     }
     Ok(paths)
 }
@@ -53,12 +67,7 @@ pub fn bundle(paths: &[PathBuf], scope: Scope<'_>) -> Result<Bundle> {
             objects += bundle.add(file(&path)?, scope)?;
         }
         // An empty pipe, as from a kubectl that failed, must not pass for a cluster with no budgets.
-        if objects == 0 {
-            bail!(
-                "{} holds no Kubernetes objects",
-                if path == "-" { "standard input".into() } else { path.display().to_string() }
-            );
-        }
+        ensure!(objects > 0, no_objects(path));
     }
     bundle.warnings.iter().for_each(|warning| print::complain("warning", print::NOTABLE, &warning.to_string()));
     Ok(bundle)

@@ -25,7 +25,7 @@ pub struct Flags {
     /// The kubeconfig to use
     #[arg(long, global = true, value_name = "FILE", conflicts_with = "files")]
     pub kubeconfig: Option<PathBuf>,
-    /// How to print the result; sarif is for lint
+    /// How to print the result; sarif and github are for lint
     #[arg(short, long, global = true, value_enum, default_value = "table")]
     pub output: Format,
     /// A YAML or JSON file of settings, such as customWorkloads
@@ -41,6 +41,7 @@ pub enum Format {
     Table,
     Json,
     Sarif,
+    Github,
 }
 
 impl Flags {

@@ -18,7 +18,6 @@ mod order;
 mod print;
 mod rollout;
 mod run;
-mod sarif;
 mod session;
 mod snapshot;
 mod status;

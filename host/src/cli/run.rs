@@ -40,14 +40,15 @@ enum Namespaces {
 /// True for fine, false for blocked.
 fn run(Args { command, flags }: &Args) -> Result<bool> {
     use Namespaces::{All, Chosen};
-    ensure!(flags.output != Format::Sarif || matches!(command, Command::Lint), "only lint writes SARIF");
+    let is_for_findings = matches!(flags.output, Format::Sarif | Format::Github);
+    ensure!(!is_for_findings || matches!(command, Command::Lint(_)), "only lint writes SARIF and GitHub annotations");
     match command {
         Command::Drain(args) => {
             let listed = flags.namespace.as_deref().filter(|_| !flags.all_namespaces);
             in_session(flags, All, |session| drain::run(session, args, listed))
         }
         Command::Fit { pod } => in_session(flags, All, |session| fit::run(session, flags.namespace.as_deref(), pod)),
-        Command::Lint => in_session(flags, Chosen, lint::run),
+        Command::Lint(args) => lint::run(flags, args),
         Command::CanI { verb, pod } => in_session(flags, Chosen, |session| can_i::run(session, *verb, pod)),
         Command::Status => in_session(flags, Chosen, status::run),
         Command::Snapshot => {

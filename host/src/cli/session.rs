@@ -13,7 +13,7 @@ use podballast_manifests::{Bundle, Scope};
 use serde::Serialize;
 
 pub enum Source {
-    Files(Bundle),
+    Files(Box<Bundle>),
     Live(Box<Live>),
 }
 
@@ -24,8 +24,11 @@ impl Source {
             return Ok(Self::Live(Live::connect(&flags.connection())?.into()));
         }
         let is_exclusive = is_narrowed && flags.namespace.is_some() && !flags.all_namespaces;
-        super::files::bundle(&flags.files, Scope { namespace: flags.namespace.as_deref(), is_exclusive })
-            .map(Self::Files)
+        super::files::bundle(
+            &flags.files,
+            Scope { namespace: flags.namespace.as_deref(), is_exclusive, is_for_lint: false },
+        )
+        .map(|bundle| Self::Files(bundle.into()))
     }
 }
 
@@ -107,7 +110,7 @@ impl<'a> Session<'a> {
     pub fn show<T: Serialize>(&self, result: &T, as_table: impl FnOnce(&T) -> print::Page) -> Result<()> {
         match self.format {
             Format::Table => as_table(result).print(),
-            Format::Json | Format::Sarif => print::raw(&format!("{}\n", serde_json::to_string_pretty(result)?)),
+            _ => print::raw(&format!("{}\n", serde_json::to_string_pretty(result)?)),
         }
     }
 

@@ -11,7 +11,7 @@ use serde_json::json;
 use std::collections::BTreeMap;
 
 /// The kinds that no rule reads but for their deletion protection, which `lint` checks.
-const PROTECTABLE: [(&str, &str); 3] =
+pub const PROTECTABLE: [(&str, &str); 3] =
     [("v1", "Service"), ("networking.k8s.io/v1", "Ingress"), ("apiextensions.k8s.io/v1", "CustomResourceDefinition")];
 
 pub fn run(session: &mut Session<'_>) -> Result<bool> {
@@ -65,7 +65,7 @@ fn fetch_owners<'a>(session: &mut Session<'a>, live: &'a Live) -> Result<()> {
     }
 }
 
-fn unless_forbidden(read: Result<()>) -> Result<()> {
+pub fn unless_forbidden(read: Result<()>) -> Result<()> {
     match read {
         Err(error) if error.downcast_ref().is_some_and(client::Error::is_forbidden) => {
             print::complain("warning", print::NOTABLE, &format!("going on without what cannot be read: {error}"));

@@ -9,7 +9,10 @@ use podballast_core::model::fields::paths;
 use serde_json::Value;
 
 /// The fields of workloads that only Kruise's kinds and custom ones have, and `k8s-openapi` therefore lacks.
-const NOT_BUILT_IN: [&str; 15] = [
+const NOT_BUILT_IN: [&str; 18] = [
+    "spec.destination",
+    "spec.source",
+    "spec.targetNamespace",
     "spec.lifecycle",
     "spec.reserveOrdinals",
     "spec.scaleStrategy",
@@ -86,6 +89,7 @@ fn every_listed_field_of_a_workload_exists_in_some_kind_of_workload() {
         kind::<apps::DaemonSet>(),
         kind::<core::ReplicationController>(),
         kind::<batch::v1::Job>(),
+        kind::<batch::v1::CronJob>(),
     ];
     // A revision's data is a patch of its workload.
     let in_revisions = paths("apps/v1", "ControllerRevision").into_iter().filter(|path| path[0] == "data");

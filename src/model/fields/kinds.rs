@@ -19,6 +19,7 @@ pub(super) fn fields_of(api_version: &str, kind: &str) -> &'static [Field] {
         }
         ("apps", "ControllerRevision") => workloads::REVISION,
         ("autoscaling", "HorizontalPodAutoscaler") => workloads::AUTOSCALER,
+        ("keda.sh", "ScaledObject") => workloads::SCALED_OBJECT,
         ("policy", "PodDisruptionBudget") => policies::PDB,
         ("policy.kruise.io", "PodUnavailableBudget") => policies::PUB,
         ("apps.kruise.io", "WorkloadSpread") => policies::WORKLOAD_SPREAD,

@@ -14,8 +14,10 @@ mod policies;
 pub mod readers;
 mod redactor;
 mod trim;
+mod unknown;
 mod workloads;
 
 pub use masks::{masks, paths};
 pub(crate) use redactor::Redactor;
 pub use trim::trim;
+pub(crate) use unknown::{UnknownField, unknown_in_policy, unknown_in_selector};

@@ -1,9 +1,11 @@
 //! Budgets and spreads. Admission hosts keep their specs and statuses whole.
+//!
+//! The specs are listed in full, since `lint` reports any other key. Share links keep such keys for it.
 
 use super::common::{LABEL_SELECTOR, METADATA, NODE_TERM, PREFERRED_TERM, REFERENCE, TOLERATION};
 use super::field::{Field, map, object, plain};
 use super::pods::TEMPLATE;
-use super::readers::{ADMISSION, ALL};
+use super::readers::{ADMISSION, ALL, LINT};
 
 const PUB_SPEC: &[Field] = &[
     object("targetRef", REFERENCE),
@@ -25,8 +27,11 @@ const PUB_STATUS: &[Field] = &[
     plain("totalReplicas"),
 ];
 
-pub(super) const PUB: &[Field] =
-    &[METADATA, object("spec", PUB_SPEC).whole_for(ADMISSION), object("status", PUB_STATUS).whole_for(ADMISSION)];
+pub(super) const PUB: &[Field] = &[
+    METADATA,
+    object("spec", PUB_SPEC).compared_by(LINT).whole_for(ADMISSION),
+    object("status", PUB_STATUS).whole_for(ADMISSION),
+];
 
 const PDB_SPEC: &[Field] = &[
     object("selector", LABEL_SELECTOR),
@@ -45,8 +50,11 @@ const PDB_STATUS: &[Field] = &[
     object("conditions", &[plain("type"), plain("reason")]),
 ];
 
-pub(super) const PDB: &[Field] =
-    &[METADATA, object("spec", PDB_SPEC).whole_for(ADMISSION), object("status", PDB_STATUS).whole_for(ADMISSION)];
+pub(super) const PDB: &[Field] = &[
+    METADATA,
+    object("spec", PDB_SPEC).compared_by(LINT).whole_for(ADMISSION),
+    object("status", PDB_STATUS).whole_for(ADMISSION),
+];
 
 const SUBSET: &[Field] = &[
     plain("name"),
@@ -87,5 +95,8 @@ const SPREAD_STATUS: &[Field] = &[
     object("versionedSubsetStatuses", &[object("*", SUBSET_STATUS)]),
 ];
 
-pub(super) const WORKLOAD_SPREAD: &[Field] =
-    &[METADATA, object("spec", SPREAD_SPEC).whole_for(ADMISSION), object("status", SPREAD_STATUS).whole_for(ADMISSION)];
+pub(super) const WORKLOAD_SPREAD: &[Field] = &[
+    METADATA,
+    object("spec", SPREAD_SPEC).compared_by(LINT).whole_for(ADMISSION),
+    object("status", SPREAD_STATUS).whole_for(ADMISSION),
+];

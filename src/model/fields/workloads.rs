@@ -72,6 +72,11 @@ const SPEC: &[Field] = &[
     plain("backoffLimitPerIndex").by(DRAIN),
     plain("ttlSecondsAfterFinished").by(DRAIN),
     presence("podFailurePolicy").by(DRAIN),
+    object("jobTemplate", &[object("spec", &[object("template", &[object("metadata", &[map("labels")])])])]).by(LINT),
+    // Where a HelmRelease or an Application puts its pods.
+    plain("targetNamespace").by(LINT),
+    object("destination", &[plain("namespace")]).by(LINT),
+    object("source", &[presence("chart")]).by(LINT),
 ];
 
 const STATUS: &[Field] = &[
@@ -94,4 +99,10 @@ pub(super) const REVISION: &[Field] =
 pub(super) const AUTOSCALER: &[Field] = &[
     METADATA,
     object("spec", &[object("scaleTargetRef", REFERENCE), plain("minReplicas"), plain("maxReplicas")]).by(LINT | DRAIN),
+];
+
+pub(super) const SCALED_OBJECT: &[Field] = &[
+    METADATA,
+    object("spec", &[object("scaleTargetRef", REFERENCE), plain("minReplicaCount"), plain("maxReplicaCount")])
+        .by(LINT | DRAIN),
 ];

@@ -4,20 +4,8 @@ use super::model::{Model, Mover};
 use super::plan::{BlockReason, Blocker};
 use super::treatment::controller_kind;
 use crate::Error;
-use crate::model::{Object, WorkloadKind, some_of};
+use crate::model::{CREATION_LABELS, Object, WorkloadKind, some_of};
 use crate::rules::budget::Scope;
-
-/// Labels that the controllers of Kubernetes, Kruise and Argo Rollouts give a pod when they create it.
-const CREATION_LABELS: [&str; 8] = [
-    "pod-template-hash",
-    "rollouts-pod-template-hash",
-    "controller-revision-hash",
-    "controller-uid",
-    "job-name",
-    "statefulset.kubernetes.io/pod-name",
-    "apps.kubernetes.io/pod-index",
-    "apps.kruise.io/cloneset-instance-id",
-];
 
 /// Makes the blocker `OperatorDecides` if there is a sign of an operator.
 pub(super) fn defer(

@@ -1,12 +1,12 @@
 //! Findings about budgets of both kinds, and about the workloads that have none.
 
 use super::entry::{Entry, read};
-use super::finding::Issue;
+use super::finding::{Issue, is_about_variable};
 use super::workloads::{Workload, Workloads};
-use super::{Code, Report, Severity, updates};
+use super::{Code, Report, Severity, size, spelling, unhealthy, unmatched, updates};
 use crate::json;
 use crate::model::{IntOrPercent, Object, Operation, Settings, WorkloadKind, counted, some_of};
-use crate::rules::budget::{self, Limit, UnreadyPods};
+use crate::rules::budget::{self, Limit, Scope, UnreadyPods};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn check<'a>(
@@ -15,8 +15,19 @@ pub(super) fn check<'a>(
     settings: &Settings,
     report: &mut Report,
 ) {
-    let entries: Vec<Entry<'_>> =
-        objects.iter().filter_map(|object| read(object, workloads, settings, report)).collect();
+    let (mut entries, mut unjudged) = (Vec::new(), BTreeSet::new());
+    for object in objects {
+        let is_spelt_right = !spelling::check_policy(object, report);
+        match is_spelt_right.then(|| read(object, workloads, settings, report)) {
+            Some(Ok(entry)) => entries.push(entry),
+            Some(Err(error)) if !is_about_variable(object, &error) => {}
+            // Its workloads are not without a budget, whatever it turns out to allow.
+            _ => {
+                let scope = Scope::read(object).unwrap_or_default();
+                unjudged.extend(workloads.coverage(object.namespace(), &scope).workloads);
+            }
+        }
+    }
     // For each workload or loose pod, the budgets over it.
     let mut over = BTreeMap::<Result<usize, &str>, Vec<usize>>::new();
     for (index, Entry { coverage, .. }) in entries.iter().enumerate() {
@@ -29,130 +40,40 @@ pub(super) fn check<'a>(
     for budgets in over.values().collect::<BTreeSet<_>>() {
         budgets.iter().for_each(|index| neighbours.get_mut(*index).into_iter().for_each(|known| known.extend(budgets)));
     }
+    let mut is_coverage_open = false;
     for (entry, neighbours) in entries.iter().zip(neighbours) {
+        let is_alike = |other: &Entry<'_>| other.unavailable_budget.is_some() == entry.unavailable_budget.is_some();
         if entry.covered.is_empty() && entry.coverage.loose_pods.is_empty() {
-            check_unmatched(entry, workloads, report);
+            let budgets_over = |top| over.get(&Ok(top)).into_iter().flatten().filter_map(|index| entries.get(*index));
+            let (subject, kind) =
+                ((entry.object, &entry.scope), (Code::BudgetMatchesNothing, entry.coverage.is_partial));
+            unmatched::check(subject, kind, workloads, &|top| budgets_over(top).any(is_alike), report);
+            is_coverage_open |= unmatched::depends_on_variables(entry.object, &entry.scope, workloads);
             continue;
         }
         let others =
             neighbours.iter().filter_map(|index| entries.get(*index)).filter(|other| !std::ptr::eq(*other, entry));
-        let (alike, unlike): (Vec<_>, Vec<_>) =
-            others.partition(|other| other.unavailable_budget.is_some() == entry.unavailable_budget.is_some());
-        for group in entry.groups() {
-            check_size(&group, report);
+        let (mut alike, unlike): (Vec<_>, Vec<_>) = others.partition(|other| is_alike(other));
+        for mut group in entry.groups() {
+            size::set_jobs_aside(&mut group, report);
+            size::check(&group, report);
             updates::check(&group, report);
         }
+        alike.retain(|other| entry.shares_pods_with(other));
         check_overlap(entry, &alike, report);
         check_topology(entry, workloads, report);
+        if entry.unavailable_budget.is_none() {
+            unhealthy::check(entry.object, workloads, report);
+        }
         // No one PodDisruptionBudget can stand beside a budget for each group.
         if unlike.is_empty() && !entry.is_grouped() {
             check_companion(entry, report);
         }
     }
     for (index, workload) in workloads.all.iter().enumerate().filter(|(index, workload)| workload.top == *index) {
-        if !over.contains_key(&Ok(index)) {
-            check_unprotected(workload, report);
+        if !over.contains_key(&Ok(index)) && !unjudged.contains(&index) {
+            check_unprotected(workload, is_coverage_open, report);
         }
-    }
-}
-
-fn check_unmatched(entry: &Entry<'_>, workloads: &Workloads<'_>, report: &mut Report) {
-    let (field, message) = match (&entry.scope.target_ref, &entry.scope.selector) {
-        (Some(target), _) => {
-            ("spec.targetRef", format!("its target, {target} of {}, is not in the input", target.api_version))
-        }
-        (_, Some(selector)) => {
-            ("spec.selector", format!("its selector `{selector}` matches no pod and no workload's template"))
-        }
-        (None, None) => ("spec", "it has no selector".into()),
-    };
-    let severity = Severity::error_if(workloads.is_live(entry.object) && !entry.coverage.is_partial);
-    let fix = "point it at a workload in its namespace, or delete it".into();
-    report.add(
-        entry.object,
-        Issue {
-            code: Code::BudgetMatchesNothing,
-            severity,
-            field,
-            message: format!("it protects nothing: {message}"),
-            fix,
-        },
-    );
-}
-
-fn check_size(entry: &Entry<'_>, report: &mut Report) {
-    let (limit, field) = (&entry.limit, &entry.limit_field());
-    let mut add = |code, severity, message: String, fix| {
-        let message = entry.group.as_ref().map_or(message.clone(), |group| format!("for {group}, {message}"));
-        report.add(entry.object, Issue { code, severity, field, message, fix });
-    };
-    if entry.coverage.is_partial && entry.blocks_at_any_size() {
-        let message = format!("{limit} allows no disruption, so no drain of its pods' nodes can finish");
-        return add(Code::BudgetNeverAllows, Severity::Error, message, "set maxUnavailable to 1".into());
-    }
-    if entry.coverage.is_partial && entry.total().is_none() {
-        let message = format!("{limit} was not checked: the input lacks a controller of its pods");
-        return add(Code::ScaleUnknown, Severity::Warning, message, "add the pods' controllers to the input".into());
-    }
-    // Kubernetes reads no scale from a DaemonSet; we do, once it has a status.
-    let is_unscaled = |workload: &&&Workload<'_>| match workload.owner.workload_kind() {
-        WorkloadKind::DaemonSet => entry.unavailable_budget.is_none(),
-        _ => workload.replicas.is_none(),
-    };
-    let loose = Some(&entry.coverage.loose_pods)
-        .filter(|pods| !pods.is_empty())
-        .map(|pods| counted(pods.len(), "pod without a workload"));
-    let unscaled =
-        some_of(entry.covered.iter().filter(is_unscaled).map(|w| w.owner.reference().to_string()).chain(loose));
-    let needs_scale =
-        !limit.is_fixed_minimum() && entry.unavailable_budget.as_ref().is_none_or(|budget| budget.total.is_none());
-    if needs_scale && !unscaled.is_empty() {
-        let (effect, fix) = match entry.unavailable_budget {
-            Some(_) => (
-                "each pod counts as one, so the total shrinks as they go",
-                "set protectTotalReplicas, or use a whole number as minAvailable",
-            ),
-            None => (
-                "Kubernetes cannot count the budget, and may refuse every eviction",
-                "use a whole number as minAvailable",
-            ),
-        };
-        return add(
-            Code::ScaleUnknown,
-            Severity::Warning,
-            format!("{limit} needs a scale, and that of {unscaled} is unknown: {effect}"),
-            fix.into(),
-        );
-    }
-    let Some(total) = entry.total().filter(|total| *total > 0) else { return };
-    let blocks = |total: i64| total > 0 && limit.desired(total) >= total;
-    let least =
-        entry.total_by(|workload| workload.autoscaler.as_ref().map(|scaler| scaler.minimum()).or(workload.replicas));
-    let scaler = entry.covered.iter().find_map(|workload| workload.autoscaler.as_ref());
-    let enough = least.and_then(|least| (least..=least.max(limit.desired(least)) + 100).find(|total| !blocks(*total)));
-    if let (Some(scaler), Some(least), Some(enough)) = (scaler, least.filter(|least| blocks(*least)), enough) {
-        let message = format!(
-            "HorizontalPodAutoscaler {} can scale down to {}, where {limit} allows no disruption",
-            scaler.name,
-            counted(least, "pod")
-        );
-        let edit = limit.relaxation(least).map_or(String::new(), |edit| format!(", or {edit}"));
-        let fix = format!("raise its minReplicas to {}{edit}", scaler.minimum() + enough - least);
-        add(Code::AutoscalerMinimumBlocks, Severity::error_if(entry.is_certain()), message, fix);
-    } else if blocks(total) {
-        let message =
-            format!("{limit} of {} allows no disruption, so no drain of their nodes can finish", counted(total, "pod"));
-        add(Code::BudgetNeverAllows, Severity::error_if(entry.is_certain()), message, entry.remedy(total));
-    } else if limit.desired(total) == 0
-        && entry.unavailable_budget.as_ref().is_none_or(|budget| budget.options.topology_key.is_none())
-    {
-        let fix = if total > 1 { "set maxUnavailable to 1" } else { "run at least 2 replicas, with maxUnavailable 1" };
-        add(
-            Code::BudgetAllowsEverything,
-            Severity::Warning,
-            format!("{limit} of {} lets every pod go at once", counted(total, "pod")),
-            fix.into(),
-        );
     }
 }
 
@@ -193,7 +114,7 @@ fn check_overlap(entry: &Entry<'_>, alike: &[&Entry<'_>], report: &mut Report) {
             severity,
             field,
             message,
-            fix: "keep one budget of this kind for these pods".into(),
+            fix: "narrow the selectors, or keep one budget that covers all of these pods".into(),
         },
     );
 }
@@ -235,12 +156,16 @@ fn check_companion(entry: &Entry<'_>, report: &mut Report) {
     ));
 }
 
-fn check_unprotected(workload: &Workload<'_>, report: &mut Report) {
+/// With `is_coverage_open`, a variable decides what a budget beside it covers.
+fn check_unprotected(workload: &Workload<'_>, is_coverage_open: bool, report: &mut Report) {
     let is_service = workload.owner.workload_kind().has_replicas() && workload.owner.metadata.controller().is_none();
-    let Some(replicas) = workload.replicas.filter(|replicas| is_service && *replicas > 0) else { return };
-    let (severity, fix) = match replicas {
-        1 => (Severity::Note, "run at least 2 replicas, and add a budget with maxUnavailable: 1"),
-        _ => (Severity::Warning, "add a budget with maxUnavailable: 1"),
+    // Without a template it is only a patch.
+    let is_whole = workload.has_template || !workload.owner.spec.selector.is_absent();
+    let Some(replicas) = workload.replicas.filter(|replicas| is_service && is_whole && *replicas > 0) else { return };
+    let severity = if replicas == 1 || is_coverage_open { Severity::Note } else { Severity::Warning };
+    let fix = match replicas {
+        1 => "if it can run as several, run 2 replicas and add a budget with maxUnavailable: 1",
+        _ => "add a budget with maxUnavailable: 1",
     };
     let message = format!(
         "no budget covers its {}, so a drain may take {} at once",

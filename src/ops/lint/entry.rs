@@ -2,7 +2,8 @@
 
 use super::Report;
 use super::workloads::{Coverage, Workload, Workloads};
-use crate::model::{IntOrPercent, Object, Settings, Sort};
+use crate::Error;
+use crate::model::{IntOrPercent, Object, Reference, Settings, Sort};
 use crate::rules::budget::pdb::Pdb;
 use crate::rules::budget::{self, Budget, Grouping, Limit, Scope, is_pdb, pdb_deletion};
 
@@ -18,7 +19,7 @@ pub(super) struct Entry<'a> {
     pub coverage: Coverage,
     pub covered: Vec<&'a Workload<'a>>,
     pub group: Option<String>,
-    workloads: &'a Workloads<'a>,
+    pub workloads: &'a Workloads<'a>,
 }
 
 impl<'a> Entry<'a> {
@@ -45,6 +46,18 @@ impl<'a> Entry<'a> {
             .chunk_by(|a, b| self.group_of(a) == self.group_of(b))
             .map(|group| part(group, Coverage::default()))
             .collect()
+    }
+
+    /// Whether some pod falls under both, given that they cover the same workload. Its pods may differ in their labels.
+    pub fn shares_pods_with(&self, other: &Self) -> bool {
+        let (own, others) = (&self.coverage, &other.coverage);
+        if self.scope.target_ref.is_some() || other.scope.target_ref.is_some() {
+            true
+        } else if own.pods.is_empty() || others.pods.is_empty() {
+            own.templates.iter().any(|template| others.templates.contains(template))
+        } else {
+            own.pods.iter().any(|pod| others.pods.contains(pod))
+        }
     }
 
     pub fn is_grouped(&self) -> bool {
@@ -86,9 +99,17 @@ impl<'a> Entry<'a> {
         format!("spec.{}", self.limit.field().0)
     }
 
-    /// Whether a verdict on its size holds whatever the input leaves out.
+    /// Whether a verdict on its size holds whatever the input leaves out. An operator may lift its own budget.
     pub fn is_certain(&self) -> bool {
-        self.covered.iter().all(|workload| workload.is_declared) || self.blocks_at_any_size()
+        self.object.metadata.controller().is_none()
+            && (self.covered.iter().all(|workload| workload.is_declared) || self.blocks_at_any_size())
+    }
+
+    /// An object that may add pods to those in the input, if more pods would change a verdict on its size.
+    pub fn source_of_more_pods(&self) -> Option<&Reference> {
+        let selector = self.scope.selector.as_ref();
+        let selector = selector.filter(|_| self.coverage.pods.is_empty() && !self.blocks_at_any_size())?;
+        self.workloads.unseen.named_by(self.object.namespace(), selector)
     }
 
     pub fn blocks_at_any_size(&self) -> bool {
@@ -102,30 +123,31 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// Reports what is invalid, and fails if that leaves the budget unreadable.
 pub(super) fn read<'a>(
     object: &'a Object<'a>,
     workloads: &'a Workloads<'a>,
     settings: &Settings,
     report: &mut Report,
-) -> Option<Entry<'a>> {
+) -> Result<Entry<'a>, Error> {
     let is_guarding_pdb = pdb_deletion::guards_deletions(object, settings);
     if is_guarding_pdb {
         pdb_deletion::errors(object).iter().for_each(|error| report.invalid(object, error));
     }
     let (unavailable_budget, limit) = if is_pdb(object) {
-        let budget = Pdb::read(object).inspect_err(|error| report.invalid(object, error)).ok()?;
+        let budget = Pdb::read(object).inspect_err(|error| report.invalid(object, error))?;
         // With neither field, Kubernetes allows no eviction.
         (None, budget.limit.unwrap_or(Limit::MaxUnavailable(IntOrPercent::Count(0))))
     } else {
         let (errors, budget) = (budget::errors(object), Budget::read(object));
         let unreadable = budget.as_ref().err().filter(|_| errors.is_empty());
         errors.iter().chain(unreadable).for_each(|error| report.invalid(object, error));
-        let budget = budget.ok()?;
+        let budget = budget?;
         let limit = budget.limit.clone();
         (Some(budget), limit)
     };
-    let scope = Scope::read(object).ok()?;
+    let scope = Scope::read(object)?;
     let coverage = workloads.coverage(object.namespace(), &scope);
     let covered = coverage.workloads.iter().filter_map(|index| workloads.all.get(*index)).collect();
-    Some(Entry { object, unavailable_budget, is_guarding_pdb, limit, scope, coverage, covered, group: None, workloads })
+    Ok(Entry { object, unavailable_budget, is_guarding_pdb, limit, scope, coverage, covered, group: None, workloads })
 }

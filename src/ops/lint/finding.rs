@@ -1,9 +1,11 @@
 //! A finding, and how one is suppressed.
 
-use crate::Error;
 use crate::model::Object;
 use crate::model::options::IGNORE;
+use crate::model::variables::is_variable;
+use crate::{Error, json};
 use serde::Serialize;
+use serde_json::Value;
 
 /// The spelling of [`IGNORE`] in 0.2.0, which users have stored on their objects.
 const STORED_IGNORE: &str = "podballast/ignore";
@@ -38,6 +40,15 @@ pub enum Code {
     SpreadTooSmall,
     SpreadMinimumUnmet,
     ProtectionMisspelt,
+    UnknownField,
+    SingleReplica,
+    UnhealthyPodsBlock,
+    NoRoomToDrain,
+    NoRoomToRoll,
+    ValueUnknown,
+    // Only a host that reads files reports these two.
+    UnreadableFile,
+    RenderFailed,
 }
 
 impl std::fmt::Display for Code {
@@ -109,11 +120,14 @@ impl Report {
         object: &Object<'_, Spec, Status>,
         issue: Issue<'_>,
     ) -> Option<&mut Finding> {
-        let Issue { code, severity, field, message, fix } = issue;
+        let Issue { code, severity, field, message, mut fix } = issue;
         let ignored = [IGNORE, STORED_IGNORE].into_iter().filter_map(|key| object.annotation(key));
         if ignored.flat_map(|codes| codes.split(',')).any(|word| word.trim() == code.to_string()) {
             self.suppressed += 1;
             return None;
+        }
+        if let Some(controller) = object.metadata.controller().filter(|_| code != Code::BudgetMatchesNothing) {
+            fix = format!("{fix}; do that through {}, which manages it", controller.reference());
         }
         let crate::model::Reference { api_version, kind, name } = object.reference();
         let object = Subject { namespace: object.namespace().into(), name, kind, api_version };
@@ -121,10 +135,32 @@ impl Report {
         self.findings.last_mut()
     }
 
+    /// A field that is invalid only until its variable is filled in gets a note.
     pub(super) fn invalid<Spec, Status>(&mut self, object: &Object<'_, Spec, Status>, error: &Error) {
-        let within = error.path.strip_prefix(&object.origin.path()).map(|rest| rest.trim_start_matches('.'));
-        let field = within.unwrap_or(&error.path);
-        let (message, fix) = (Error::at(field, &error.message).to_string(), format!("correct {field}"));
-        self.add(object, Issue { code: Code::InvalidObject, severity: Severity::Error, field, message, fix });
+        let field = field_of(object, error);
+        let issue = if is_about_variable(object, error) {
+            Issue::value_unknown(field, format!("{field} was not checked: it holds a variable"))
+        } else {
+            let (message, fix) = (Error::at(field, &error.message).to_string(), format!("correct {field}"));
+            Issue { code: Code::InvalidObject, severity: Severity::Error, field, message, fix }
+        };
+        self.add(object, issue);
     }
+}
+
+impl<'i> Issue<'i> {
+    pub fn value_unknown(field: &'i str, message: String) -> Self {
+        let fix = "lint the manifests with their variables filled in".into();
+        Self { code: Code::ValueUnknown, severity: Severity::Note, field, message, fix }
+    }
+}
+
+fn field_of<'e, Spec, Status>(object: &Object<'_, Spec, Status>, error: &'e Error) -> &'e str {
+    error.path.strip_prefix(&object.origin.path()).map_or(&error.path, |rest| rest.trim_start_matches('.'))
+}
+
+pub(super) fn is_about_variable<Spec, Status>(object: &Object<'_, Spec, Status>, error: &Error) -> bool {
+    let pointer = format!("/{}", field_of(object, error).replace(['.', '['], "/").replace(']', ""));
+    let value = object.view::<Value>().ok().and_then(|whole| whole.pointer(&pointer).map(json::write));
+    is_variable(&error.message) || value.is_some_and(|value| value.starts_with('"') && is_variable(&value))
 }

@@ -1,11 +1,14 @@
 //! Runs every check over a cluster, namespace by namespace.
 
+use super::placement::{self, Placement};
+use super::unseen::Unseen;
 use super::workloads::Workloads;
-use super::{Report, budgets, labels, spreads};
+use super::{Report, budgets, labels, spelling, spreads};
 use crate::Error;
 use crate::context::{Cluster, End, Lookup, OwnerChain, all, both};
-use crate::model::{Object, Settings, Sort};
+use crate::model::{Object, Owner, Settings, Sort, WorkloadKind};
 use crate::rules::budget::Scope;
+use crate::rules::scheduling::Arena;
 use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
@@ -45,24 +48,43 @@ fn require_kind<Spec, Status>(object: &Object<'_, Spec, Status>) -> Result<(), E
     }
 }
 
-/// `pods`, `autoscalers` and `objects` add findings if they are there, and are never asked for.
-pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report> {
-    let ((budgets, spreads), owners) =
-        both(both(cluster.budgets(None), cluster.spreads(None)), cluster.workloads(None))?;
-    owners.iter().try_for_each(require_kind)?;
-    budgets.iter().chain(cluster.objects.iter().flat_map(|objects| objects.all())).try_for_each(require_kind)?;
-    let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
-    namespaces.extend(owners.iter().map(Object::namespace));
+/// The namespaces that have a budget, a spread or a workload.
+pub fn namespaces<'c>(cluster: &'c Cluster<'_>) -> Vec<&'c str> {
+    let policies = [&cluster.budgets, &cluster.spreads].into_iter().flatten().flat_map(|listing| listing.all());
+    let mut namespaces: Vec<&str> = policies.map(Object::namespace).collect();
+    namespaces.extend(cluster.known_owners(None).iter().map(Object::namespace));
     namespaces.arrange();
     namespaces.dedup();
+    namespaces
+}
+
+/// `pods`, `nodes`, `autoscalers` and `objects` add findings if they are there, and are never asked for.
+pub fn lint_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Report> {
+    let ((budgets, _), owners) = both(both(cluster.budgets(None), cluster.spreads(None)), cluster.workloads(None))?;
+    let others = cluster.objects.as_ref().map_or(&[][..], |objects| objects.all());
+    owners.iter().try_for_each(require_kind)?;
+    budgets.iter().chain(others).try_for_each(require_kind)?;
 
     let mut report = Report::default();
-    for namespace in namespaces {
-        let workloads = Workloads::of(cluster, namespace, &mut report);
+    let (unseen, nodes, arena) = (Unseen::of(cluster), placement::empty_nodes(cluster), Arena::new());
+    let mut placement = nodes.as_ref().map(|nodes| Placement::new(nodes, &arena)).transpose()?;
+    for namespace in namespaces(cluster) {
+        let workloads = Workloads::of(cluster, &unseen, namespace, &mut report);
         budgets::check(cluster.budgets(Some(namespace))?, &workloads, settings, &mut report);
         spreads::check(cluster.spreads(Some(namespace))?, &workloads, settings, &mut report);
+        if let Some(placement) = &mut placement {
+            // A Deployment stands for its ReplicaSets.
+            let is_own = |owner: &Owner<'_>| {
+                owner.workload_kind() != WorkloadKind::ReplicaSet || owner.metadata.controller().is_none()
+            };
+            workloads.all.iter().filter(|one| is_own(one.owner)).for_each(|one| placement.check(one, &mut report));
+        }
     }
-    owners.iter().for_each(|owner| labels::check(owner, &mut report));
+    for owner in owners {
+        spelling::check_kind(owner, &mut report);
+        labels::check(owner, &mut report);
+    }
+    others.iter().for_each(|object| spelling::check_kind(object, &mut report));
     let Cluster { objects, claims, autoscalers, budgets, spreads, volumes, namespaces, webhooks, .. } = cluster;
     [objects, claims, autoscalers, budgets, spreads, volumes, namespaces, webhooks]
         .into_iter()
@@ -86,7 +108,7 @@ mod tests {
     }
 
     fn pdb(min_available: i32) -> Value {
-        let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "minAvailable": min_available});
+        let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "minAvailable": min_available, "unhealthyPodEvictionPolicy": "AlwaysAllow"});
         object("policy/v1", "PodDisruptionBudget", "web", spec)
     }
 

@@ -2,16 +2,20 @@
 
 use super::finding::Issue;
 use super::workloads::Workloads;
-use super::{Code, Report, Severity};
+use super::{Code, Report, Severity, spelling, unmatched};
 use crate::Error;
 use crate::context::LookupError;
 use crate::model::{IntOrPercent, Object, Settings};
+use crate::rules::budget::Scope;
 use crate::rules::spread::{self, Spread};
 use std::collections::BTreeMap;
 
 pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, settings: &Settings, report: &mut Report) {
     let mut targeted = BTreeMap::new();
     for object in objects {
+        if spelling::check_policy(object, report) {
+            continue;
+        }
         match spread::errors(object, workloads.cluster, settings) {
             Ok(errors) => errors.iter().for_each(|error| report.invalid(object, error)),
             // The target's error is reported on the target, and its absence below.
@@ -22,15 +26,12 @@ pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, settings:
         let Some((index, workload)) =
             workloads.named(object.namespace(), target).and_then(|i| Some((i, workloads.all.get(i)?)))
         else {
-            let (severity, message) = (
-                Severity::error_if(workloads.is_live(object)),
-                format!("it places nothing: its target, {target}, is not in the input"),
-            );
-            let fix = "point it at a workload in its namespace, or delete it".into();
-            report.add(
-                object,
-                Issue { code: Code::SpreadMatchesNothing, severity, field: "spec.targetRef", message, fix },
-            );
+            let scope = Scope { target_ref: Some(target.clone()), selector: None };
+            let is_taken = |top| {
+                let mut targets = objects.iter().filter_map(|other| Scope::read(other).ok()?.target_ref);
+                targets.any(|target| workloads.named(object.namespace(), &target) == Some(top))
+            };
+            unmatched::check((object, &scope), (Code::SpreadMatchesNothing, false), workloads, &is_taken, report);
             continue;
         };
         if let Some(other) = targeted.insert(index, object.title()) {
@@ -38,11 +39,7 @@ pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, settings:
         }
 
         let least: i64 = (0..spread.subsets.len()).map(|subset| spread.minimum(subset)).sum();
-        let fewest = workload
-            .autoscaler
-            .as_ref()
-            .map(|scaler| scaler.minimum())
-            .or(workload.replicas.filter(|_| workload.is_declared));
+        let fewest = workload.fewest().filter(|_| workload.is_declared);
         if let Some(fewest) = fewest.filter(|fewest| (1..least).contains(fewest)) {
             let message = format!("its minimums add up to {least} pods, but {target} may have {fewest}");
             let (field, fix) = (
@@ -67,8 +64,8 @@ pub(super) fn check(objects: &[Object<'_>], workloads: &Workloads<'_>, settings:
         let declared = workload
             .replicas
             .filter(|_| is_whole && workload.is_declared)
-            .or(spread.replicas_of(workload.owner, settings).ok());
-        let most = workload.autoscaler.as_ref().filter(|_| is_whole).map(|scaler| i64::from(scaler.max_replicas));
+            .or(spread.replicas_of(workload.owner, settings).ok().filter(|_| !workload.is_size_unknown));
+        let most = workload.autoscaler.as_ref().filter(|_| is_whole).and_then(|scaler| scaler.maximum);
         let (severity, wants, replicas) = match (declared, most) {
             (Some(replicas), _) if replicas > places => {
                 (Severity::error_if(is_whole || !filter.replicas_path_list.is_empty()), "has", replicas)

@@ -31,7 +31,7 @@ struct Rolling {
 
 /// How many pods the workload's update takes down at once, and how many it adds first. `None` if it never waits
 /// for a budget.
-fn pace(workload: &Workload<'_>) -> Option<(i64, i64)> {
+pub(super) fn pace(workload: &Workload<'_>) -> Option<(i64, i64)> {
     let (owner, replicas) = (workload.owner, workload.replicas?);
     let value =
         |value: Option<IntOrPercent>, default: IntOrPercent, round| value.unwrap_or(default).of(replicas, round).ok();

@@ -1,8 +1,12 @@
 //! A namespace's workloads as lint sees them: by their templates, since manifests have no pods.
 
-use super::Report;
+use super::autoscalers::{self, Autoscaler};
+use super::unseen::{Unseen, has_pod_template};
+use super::{Report, spelling};
 use crate::Error;
 use crate::context::{Cluster, End, LabelIndex, Member, NamespacePods, OwnerChain, highest_scale};
+use crate::json::Raw;
+use crate::model::variables::UNSET_REPLICAS;
 use crate::model::{LabelSelector, Object, Owner, Reference, StringMap, WorkloadKind};
 use crate::rules::budget::{Scope, WorkloadTree};
 use crate::rules::rollout::CloneSet;
@@ -14,37 +18,36 @@ pub(super) struct Workload<'a> {
     /// The workload whose scale counts for this one's pods; often itself.
     pub top: usize,
     pub labels: StringMap<'a>,
-    /// An autoscaler's minimum stands in for absent replicas.
+    pub has_template: bool,
+    /// An autoscaler's minimum stands in for replicas that are absent or fewer.
     pub replicas: Option<i64>,
+    /// Whether it has a scale that the input does not show.
+    pub is_size_unknown: bool,
     /// Whether `replicas` is written down, and not a default that something outside the input may change.
     pub is_declared: bool,
     pub autoscaler: Option<Autoscaler>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Autoscaler {
-    #[serde(skip)]
-    pub name: String,
-    scale_target_ref: Reference,
-    min_replicas: Option<i32>,
-    pub max_replicas: i32,
-}
+impl Workload<'_> {
+    pub fn is_job(&self) -> bool {
+        matches!(self.owner.workload_kind(), WorkloadKind::Job | WorkloadKind::CronJob)
+    }
 
-impl Autoscaler {
-    pub fn minimum(&self) -> i64 {
-        self.min_replicas.unwrap_or(1).into()
+    /// The fewest pods that it may be scaled to.
+    pub fn fewest(&self) -> Option<i64> {
+        self.autoscaler.as_ref().map_or(self.replicas, |scaler| scaler.minimum)
     }
 }
 
 pub(super) struct Workloads<'a> {
     pub cluster: &'a Cluster<'a>,
+    pub unseen: &'a Unseen,
     /// In the order of the `owners` slot.
     pub all: Vec<Workload<'a>>,
     /// From a custom owner to the workloads below it, as positions in `all`.
     below_custom: BTreeMap<usize, Vec<usize>>,
     index: LabelIndex,
-    namespace_pods: Option<NamespacePods<'a>>,
+    pub namespace_pods: Option<NamespacePods<'a>>,
 }
 
 /// What a budget covers.
@@ -56,50 +59,74 @@ pub(super) struct Coverage {
     pub loose_pods: BTreeSet<String>,
     /// Whether the controller of one of those may only be missing from the input.
     pub is_partial: bool,
+    /// The workloads whose own templates a selector matches, as positions in [`Workloads::all`].
+    pub templates: BTreeSet<usize>,
+    /// The active pods that a selector matches, by address.
+    pub pods: BTreeSet<usize>,
 }
 
-fn autoscalers(cluster: &Cluster<'_>, namespace: &str, report: &mut Report) -> BTreeMap<(String, String), Autoscaler> {
-    let mut found = BTreeMap::new();
-    for object in cluster.autoscalers.iter().flat_map(|listing| listing.within(Some(namespace))) {
-        match object.spec_view::<Autoscaler>() {
-            Ok(spec) => {
-                let key = (spec.scale_target_ref.kind.clone(), spec.scale_target_ref.name.clone());
-                found.insert(key, Autoscaler { name: object.name().into(), ..spec });
-            }
-            Err(error) => report.invalid(object, &error),
-        }
+fn template_of<'a>(owner: &Owner<'a>) -> Result<Raw<'a>, Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct CronJob<'a> {
+        #[serde(borrow)]
+        job_template: Owner<'a>,
     }
-    found
+    Ok(match owner.workload_kind() {
+        WorkloadKind::CronJob => owner.spec_view::<CronJob<'a>>()?.job_template.spec.template,
+        _ => owner.spec.template,
+    })
 }
 
-fn read<'a>(owner: &'a Owner<'a>) -> Result<(StringMap<'a>, Option<i64>), Error> {
-    let kind = owner.workload_kind();
-    if kind == WorkloadKind::Custom {
-        // Its template may have any shape.
-        return Ok((owner.template_labels().unwrap_or_default(), owner.scale()?));
-    }
-    owner.selector()?;
-    owner.reserved_ordinals()?;
-    (kind == WorkloadKind::CloneSet).then(|| CloneSet::read(owner)).transpose()?;
-    Ok((owner.template_labels()?, owner.scale()?))
+/// `None` if it has no template.
+fn labels_of<'a>(owner: &Owner<'a>) -> Result<Option<StringMap<'a>>, Error> {
+    let template: Option<Object<'a>> =
+        template_of(owner)?.read("spec.template").map_err(|error| owner.locate(error))?;
+    let is_of_pods = owner.workload_kind() != WorkloadKind::Custom || has_pod_template(owner);
+    Ok(template.filter(|_| is_of_pods).map(|template| StringMap::clone(&template.metadata.labels)))
+}
+
+/// Its pods' labels and its scale, as far as they can be read.
+fn read<'a>(owner: &'a Owner<'a>, report: &mut Report) -> (Option<StringMap<'a>>, Option<i64>) {
+    let (kind, labels, scale) = (owner.workload_kind(), labels_of(owner), owner.scale());
+    let validate = || {
+        owner.reserved_ordinals()?;
+        (kind == WorkloadKind::CloneSet).then(|| CloneSet::read(owner)).transpose()?;
+        labels.clone().map(drop)
+    };
+    // A custom kind's selector and template may have any shape.
+    let error = match kind {
+        WorkloadKind::Custom => None,
+        _ if spelling::check_selector(owner, report) => validate().err(),
+        _ => owner.selector().and_then(|_| validate()).err(),
+    };
+    error.as_ref().or(scale.as_ref().err()).into_iter().for_each(|error| report.invalid(owner, error));
+    (labels.unwrap_or_default(), scale.unwrap_or_default())
 }
 
 impl<'a> Workloads<'a> {
-    pub fn of(cluster: &'a Cluster<'a>, namespace: &'a str, report: &mut Report) -> Self {
-        let mut autoscalers = autoscalers(cluster, namespace, report);
+    pub fn of(cluster: &'a Cluster<'a>, unseen: &'a Unseen, namespace: &'a str, report: &mut Report) -> Self {
+        let mut autoscalers = autoscalers::by_target(cluster, namespace, report);
         let owners = cluster.workloads(Some(namespace)).unwrap_or_default();
         let all = owners.iter().enumerate().map(|(index, owner)| {
-            let (labels, scale) = read(owner).inspect_err(|error| report.invalid(owner, error)).unwrap_or_default();
+            let (labels, scale) = read(owner, report);
             let autoscaler = autoscalers.remove(&(owner.kind.to_string(), owner.name().into()));
-            let minimum = autoscaler.as_ref().map(Autoscaler::minimum).filter(|_| owner.spec.replicas.is_none());
+            let replicas = match (&autoscaler, owner.spec.replicas) {
+                // No autoscaler but KEDA wakes a workload that is scaled to zero.
+                (Some(scaler), Some(0)) if scaler.reference.kind != "ScaledObject" => scale,
+                (Some(scaler), _) => scaler.minimum.map(|minimum| minimum.max(scale.unwrap_or(0))),
+                (None, _) => scale.filter(|_| owner.annotation(UNSET_REPLICAS).is_none()),
+            };
             let above = OwnerChain::from_owner(cluster, owner).owners;
             let top = highest_scale(&above).ok().flatten().map(|(top, _)| top).or(above.last().copied());
             Workload {
                 owner,
                 top: top.and_then(|top| owners.element_offset(top)).unwrap_or(index),
-                labels,
-                replicas: minimum.or(scale),
-                is_declared: owner.spec.replicas.is_some() || minimum.is_some(),
+                has_template: labels.is_some(),
+                labels: labels.unwrap_or_default(),
+                replicas,
+                is_size_unknown: replicas.is_none() && (scale.is_some() || autoscaler.is_some()),
+                is_declared: owner.spec.replicas.is_some() || autoscaler.is_some(),
                 autoscaler,
             }
         });
@@ -112,6 +139,7 @@ impl<'a> Workloads<'a> {
         }
         Self {
             cluster,
+            unseen,
             all,
             below_custom,
             index: LabelIndex::default(),
@@ -172,12 +200,14 @@ impl<'a> Workloads<'a> {
 
     fn selected(&self, selector: &LabelSelector) -> Coverage {
         let top = |index: usize| self.all.get(index).map(|workload| workload.top);
-        let has_template = |index: &usize| self.all.get(*index).is_some_and(|w| !w.owner.spec.template.is_absent());
+        let has_template = |index: &usize| self.all.get(*index).is_some_and(|w| w.has_template);
         let by_template = self.index.select(&self.all, |workload| &workload.labels, selector).into_iter();
-        let mut coverage =
-            Coverage { workloads: by_template.filter(has_template).filter_map(top).collect(), ..Coverage::default() };
+        let mut coverage = Coverage::default();
+        coverage.templates.extend(by_template.filter(has_template));
+        coverage.workloads.extend(coverage.templates.iter().copied().filter_map(top));
         let members = self.namespace_pods.iter().flat_map(|namespace_pods| namespace_pods.selected(selector));
         for member in members.filter(|member| member.pod.is_active()) {
+            coverage.pods.insert(std::ptr::from_ref(member.pod).addr());
             if let Some(deployment) = self.deployment_above_absent_replica_set(member) {
                 coverage.workloads.extend(top(deployment));
                 continue;

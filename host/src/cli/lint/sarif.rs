@@ -1,25 +1,15 @@
 //! Findings as SARIF 2.1.0, which code scanning reads.
 
+use super::outcome::Located;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use podballast_core::model::title;
-use podballast_core::ops::lint::Finding;
 use podballast_manifests::Location;
-use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-#[derive(Serialize)]
-pub struct Located<'f> {
-    #[serde(flatten)]
-    pub finding: &'f Finding,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub location: Option<Location>,
-}
-
-fn result(Located { finding, location }: &Located<'_>) -> Value {
-    let object = title(&finding.object.kind, &finding.object.namespace, &finding.object.name);
+fn result(found @ Located { finding, location, .. }: &Located) -> Value {
+    let object = found.title();
     let mut place = json!({"logicalLocations": [{"fullyQualifiedName": object, "kind": "resource"}]});
     if let (Some(Location { file, line }), Some(place)) = (location, place.as_object_mut()) {
         let uri = utf8_percent_encode(&file.replace(std::path::MAIN_SEPARATOR, "/"), ESCAPED).to_string();
@@ -28,15 +18,12 @@ fn result(Located { finding, location }: &Located<'_>) -> Value {
             json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line}}),
         );
     }
-    let manifest = finding.manifest.as_ref().map_or(String::new(), |manifest| format!("\n{manifest}"));
     // In SARIF's messages, square brackets make links.
-    let text = format!("{object}: {}. Fix: {}.{manifest}", finding.message, finding.fix)
-        .replace('[', "\\[")
-        .replace(']', "\\]");
+    let text = found.text().replace('[', "\\[").replace(']', "\\]");
     json!({"ruleId": finding.code, "level": finding.severity, "message": {"text": text}, "locations": [place]})
 }
 
-pub fn log(findings: &[Located<'_>]) -> Value {
+pub fn log(findings: &[Located]) -> Value {
     let codes: BTreeSet<_> = findings.iter().map(|located| located.finding.code).collect();
     let rules: Vec<_> = codes
         .iter()

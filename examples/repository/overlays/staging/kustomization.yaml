@@ -1,0 +1,3 @@
+namespace: shop
+resources: [../../base]
+replicas: [{ name: web, count: 3 }]
