@@ -1,9 +1,10 @@
-// usage: ./build.sh bench [module] [drain] [fit] [webhook] [busy] [hosts] [kubewarden] [playground]
+// usage: ./build.sh bench [module] [drain] [fit] [lint] [webhook] [busy] [hosts] [kubewarden] [playground]
 // Prints the tables of docs/speed.md.
 import { benchBusy } from './busy.js';
 import { benchDrain } from './drain.js';
 import { benchFit } from './fit.js';
 import { benchHosts, benchKubewarden } from './hosts.js';
+import { benchLint } from './lint.js';
 import { benchModule } from './module.js';
 import { benchPlayground } from './playground.js';
 import { benchWebhook } from './webhook.js';
@@ -12,6 +13,7 @@ const benchmarks = {
   module: benchModule,
   drain: benchDrain,
   fit: benchFit,
+  lint: benchLint,
   webhook: benchWebhook,
   busy: benchBusy,
   hosts: benchHosts,
