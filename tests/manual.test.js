@@ -1,37 +1,26 @@
 // Runs the examples of the README and the manual, and checks their links.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { test } from 'node:test';
-import { parse } from 'yaml';
-import { root } from './support/module.js';
+import { parse, parseAllDocuments } from 'yaml';
+import { blocks, filesOf, pagesIn, read, readersFolder, stepsOf, withCommand } from './support/manual.js';
+import { cli, root } from './support/module.js';
 import { policy } from './support/wapc.js';
 
-const pages = [
-  'README.md',
-  'CHANGELOG.md',
-  ...readdirSync(`${root}docs`)
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
-const read = (page) => readFileSync(resolve(root, page), 'utf8');
-const blocks = (page, language) =>
-  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, 'gm'))].map(([, text]) => text);
+const guides = pagesIn('docs/guides');
+const manual = [...pagesIn('docs'), ...guides];
 
-for (const page of pages) {
-  // The npm tests install Python's runtime, and run that example.
-  for (const block of blocks(page, 'console').filter((block) => !block.includes('pip install'))) {
-    for (const [command, ...output] of block
-      .split(/^\$ /m)
-      .slice(1)
-      .map((step) => step.split('\n'))) {
-      test(`${page}: ${command}`, () => {
-        const env = { ...process.env, PATH: `${root}dist:${process.env.PATH}` };
-        const { stdout, stderr } = spawnSync('bash', ['-c', command], { cwd: root, env, encoding: 'utf8' });
-        assert.deepEqual([stdout, stderr], [output.join('\n'), '']);
-      });
-    }
+for (const page of ['README.md', 'CHANGELOG.md', ...manual]) {
+  const cwd = guides.includes(page) ? readersFolder(page) : root;
+  // The npm tests install Python's runtime, and run that example. cluster/guides.test.js runs the `console cluster` blocks.
+  const examples = blocks(page, 'console').filter((block) => !block.includes('pip install'));
+  for (const { command, output } of examples.flatMap(stepsOf)) {
+    test(`${page}: ${command}`, () => {
+      const { stdout, stderr } = spawnSync('bash', ['-c', command], { cwd, env: withCommand(), encoding: 'utf8' });
+      assert.deepEqual([stdout, stderr], [output, '']);
+    });
   }
 
   test(`${page}: every link leads somewhere`, () => {
@@ -52,6 +41,59 @@ for (const page of pages) {
     );
   });
 }
+
+test('the README links to every page', () => {
+  assert.deepEqual(
+    manual.filter((page) => !read('README.md').includes(`](${page})`)),
+    [],
+  );
+});
+
+for (const page of guides) {
+  const isManifest = ([name, text]) =>
+    name.endsWith('.yaml') && parseAllDocuments(text).every((document) => document.has('kind'));
+  const manifests = Object.entries(filesOf(page)).filter(isManifest);
+  if (manifests.length === 0) continue;
+  test(`${page}: its manifests are valid`, () => {
+    const input = manifests.map(([, text]) => text).join('---\n');
+    const { json, stderr } = cli(['lint', '-f', '-', '-o', 'json'], { input });
+    assert.equal(stderr, '');
+    // Two guides show a budget that blocks every drain.
+    const errors = json.findings.filter(({ severity, code }) => severity === 'error' && code !== 'budget-never-allows');
+    assert.deepEqual(errors, []);
+  });
+}
+
+test('the fields page has every field of the definitions, and no other', () => {
+  const sections = new Map(
+    read('docs/fields.md')
+      .split(/^#+ /m)
+      .map((text) => [text.split('\n')[0].toLowerCase().replaceAll(' ', '-'), text]),
+  );
+  /** A row whose type links to a section stands for that section's fields too. */
+  const documented = (anchor) =>
+    [...sections.get(anchor).matchAll(/^\| `([\w.]+)` \| (?:[^|]*\(#([\w-]+)\))?/gm)].flatMap(([, field, type]) => [
+      field,
+      ...(type ? documented(type).map((inner) => `${field}.${inner}`) : []),
+    ]);
+  const defined = ({ properties = {}, items, additionalProperties }) =>
+    (items ?? additionalProperties)
+      ? defined(items ?? additionalProperties)
+      : Object.entries(properties).flatMap(([field, schema]) => [
+          field,
+          ...defined(schema).map((inner) => `${field}.${inner}`),
+        ]);
+  const { items } = parse(cli(['crds']).stdout);
+  assert.equal(items.length, 2);
+  for (const { spec } of items) {
+    for (const { schema } of spec.versions) {
+      assert.deepEqual(
+        ['spec', 'status', ...documented(spec.names.kind.toLowerCase())].sort(),
+        defined(schema.openAPIV3Schema).sort(),
+      );
+    }
+  }
+});
 
 test("the npm page's programs print what it says", () => {
   const outputs = blocks('docs/npm.md', 'js').map((program) => {

@@ -68,5 +68,5 @@ pub use settings::Settings;
 pub use simulate::Simulate;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/rust.md")]
+#[doc = include_str!("../../docs/guides/rust-crate.md")]
 struct Manual;
