@@ -1,6 +1,6 @@
 apiVersion: v2
 name: podballast
-description: Exact budgets, spreads and deletion protection on OpenKruise's objects
+description: Disruption budgets, spreads and deletion protection on OpenKruise's objects
 version: 0.3.0
 appVersion: 0.3.0
 # The webhooks use match conditions.
