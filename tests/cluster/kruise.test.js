@@ -1,9 +1,11 @@
-// Hands budgets and spreads from the real Kruise to `podballast serve`, and back, in the steps that docs/beside-kruise.md gives.
+// Hands budgets and spreads from the real Kruise to `podballast serve`, and back, in the steps of docs/guides/move-from-kruise.md.
 // It uses v1alpha1, so that it runs against a release too.
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';
+import { parse } from 'yaml';
 import { controlPlane, manifest, until } from '../support/control-plane.js';
 import { kruise, withKruise } from '../support/kruise.js';
+import { filesOf } from '../support/manual.js';
 import * as k from '../support/objects.js';
 import { install, podballast } from '../support/webhook.js';
 
@@ -82,7 +84,9 @@ describe('beside Kruise', withKruise, () => {
 
   test('once they are off, podballast carries on from its statuses', async () => {
     const advice = replica.log().flatMap(({ message }) => message.match(/\S+=false/) ?? []);
-    await peer.start(`${[...new Set(advice)]}`);
+    const { featureGates } = parse(filesOf('docs/guides/move-from-kruise.md')['kruise-values.yaml']);
+    assert.deepEqual(new Set(featureGates.split(',')), new Set(advice.flatMap((gates) => gates.split(','))));
+    await peer.start(featureGates);
     await enforces(3);
     assert.deepEqual(await exercise(6), [201, 201, 429]);
   });
