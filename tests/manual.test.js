@@ -1,7 +1,7 @@
 // Runs the examples of the README and the manual, and checks their links.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { test } from 'node:test';
 import { parse, parseAllDocuments } from 'yaml';
@@ -58,11 +58,33 @@ for (const page of guides) {
     const input = manifests.map(([, text]) => text).join('---\n');
     const { json, stderr } = cli(['lint', '-f', '-', '-o', 'json'], { input });
     assert.equal(stderr, '');
-    // Two guides show a budget that blocks every drain.
+    // Some guides show a budget that blocks every drain.
     const errors = json.findings.filter(({ severity, code }) => severity === 'error' && code !== 'budget-never-allows');
     assert.deepEqual(errors, []);
   });
 }
+
+test("the lint guide's workflow fails on its manifest, and passes once that is fixed", () => {
+  const page = 'docs/guides/lint-in-ci.md';
+  const [files, cwd, action] = [filesOf(page), readersFolder(page), parse(read('action.yml'))];
+  const inputs = parse(files['.github/workflows/podballast.yaml']).jobs.lint.steps.at(-1).with;
+  assert.deepEqual(
+    Object.keys(inputs).filter((name) => !action.inputs[name]),
+    [],
+  );
+  const [step] = action.runs.steps;
+  const variables = Object.entries(step.env).map(([variable, expression]) => {
+    const [, name] = expression.match(/inputs\.(\S+)/);
+    return [variable, inputs[name] ?? action.inputs[name].default];
+  });
+  const env = withCommand({ ...Object.fromEntries(variables), GITHUB_ACTION_PATH: root });
+  const run = () => spawnSync('bash', ['-c', step.run], { cwd, env, encoding: 'utf8' });
+  const { status, stdout } = run();
+  assert.match(stdout, /^::error file=deploy\/api.yaml,.*budget-never-allows/m);
+  assert.equal(status, 1);
+  writeFileSync(`${cwd}/deploy/api.yaml`, files['deploy/api.yaml'].replace('minAvailable: 2', 'minAvailable: 1'));
+  assert.equal(run().status, 0);
+});
 
 test('the fields page has every field of the definitions, and no other', () => {
   const sections = new Map(
