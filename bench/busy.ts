@@ -6,7 +6,8 @@ import { eviction, reviewer } from '../tests/cluster/harness/review.mjs';
 import { controlPlane, manifest, until } from '../tests/support/control-plane.js';
 import * as k from '../tests/support/objects.js';
 import { install } from '../tests/support/webhook.js';
-import { median, table, type Json } from './objects.js';
+import { heading, isWanted, median, row } from './measure.js';
+import type { Json } from './objects.js';
 import type { Target } from './probe.js';
 
 const [PODS, EVICTIONS, RUNS] = [2000, 660, 3];
@@ -72,17 +73,17 @@ export async function benchBusy(): Promise<void> {
       return [ms, refused, median(idle), Math.max(...meanwhile), Math.max(...probes)];
     }
 
-    const rows = [];
+    const others = ['Another namespace when idle, ms', 'Its slowest answer, ms', 'Slowest `/healthz`, ms'];
+    heading(['Option', 'The storm, ms', 'Undecided', ...others]);
     const zoned = k.options({ 'one-at-a-time': 'topology.kubernetes.io/zone' });
     for (const [name, annotations] of Object.entries({ None: {}, '`one-at-a-time`': zoned })) {
+      if (!isWanted(name)) continue;
       const runs: number[][] = [];
       while (runs.length < RUNS) runs.push(await storm(annotations));
       const column = (index: number): number[] => runs.map((run) => run[index] ?? NaN);
       const [ms, idle, slowest, probe] = [0, 2, 3, 4].map((index) => median(column(index)).toFixed(1));
-      rows.push([name, `${ms}`, Math.max(...column(1)), `${idle}`, `${slowest}`, `${probe}`]);
+      row([name, `${ms}`, Math.max(...column(1)), `${idle}`, `${slowest}`, `${probe}`]);
     }
-    const others = ['Another namespace when idle, ms', 'Its slowest answer, ms', 'Slowest `/healthz`, ms'];
-    table(['Option', 'The storm, ms', 'Undecided', ...others], rows);
     await webhook.uninstall();
   } finally {
     probe.kill();

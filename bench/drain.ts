@@ -1,7 +1,7 @@
 // The command line on a large snapshot, beside `jq length` on the same file. Needs jq and GNU time.
-import { spawnSync } from 'node:child_process';
 import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { heading, isWanted, row, usage } from './measure.js';
 import { constraints, find, node } from './objects.js';
 
 const [PODS_PER_NODE, PODS_PER_WORKLOAD] = [30, 30];
@@ -50,40 +50,28 @@ export function writeSnapshot(file: string, nodes: number, namespaces: number): 
   closeSync(output);
 }
 
-/** The time is that of the CPU, which other work on the machine changes less than it does the clock's. */
-function measure(command: string[]): { seconds: number; megabytes: number } {
-  const { status, stderr } = spawnSync('time', ['-f', '%U %S %M', ...command], {
-    encoding: 'utf8',
-    stdio: ['ignore', 'ignore', 'pipe'],
-  });
-  if (status !== 0) throw new Error(`${command.join(' ')}: ${stderr}`);
-  const [user = NaN, system = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
-  return { seconds: Number((user + system).toFixed(2)), megabytes: kilobytes * 0.001024 };
-}
-
 export function benchDrain(): void {
   const folder = mkdtempSync(`${tmpdir()}/podballast-`);
   const file = `${folder}/snapshot.json`;
-  console.log(
-    '| Snapshot | MB | `jq length`, s | One node, s | Every node, s | jq, of one | jq, of every | Memory, of the file |\n|---|--:|--:|--:|--:|--:|--:|--:|',
-  );
+  const times = ['`jq length`, s', 'One node, s', 'Every node, s', 'jq, of one', 'jq, of every'];
+  heading(['Snapshot', 'MB', ...times, 'Memory, of the file']);
   try {
     for (const [title, nodes, namespaces] of [
       ['500 nodes, 15,000 pods', 500, 50],
       ['5,000 nodes, 150,000 pods', 5000, 500],
       ['the same in one namespace', 5000, 1],
     ] as const) {
+      if (!isWanted(title)) continue;
       writeSnapshot(file, nodes, namespaces);
       const megabytes = statSync(file).size / 1e6;
       const [jq, one, every] = [
-        measure(['jq', 'length', file]),
-        measure(['dist/podballast', 'drain', 'worker-2', '-f', file]),
-        measure(['dist/podballast', 'drain', '-f', file]),
+        usage(['jq', 'length', file]),
+        usage(['dist/podballast', 'drain', 'worker-2', '-f', file]),
+        usage(['dist/podballast', 'drain', '-f', file]),
       ];
       const memory = (Math.max(one.megabytes, every.megabytes) / megabytes).toFixed(2);
       const ratios = [one, every].map(({ seconds }) => (jq.seconds / seconds).toFixed(1));
-      const cells = [title, megabytes.toFixed(0), jq.seconds, one.seconds, every.seconds, ...ratios, memory];
-      console.log(`| ${cells.join(' | ')} |`);
+      row([title, megabytes.toFixed(0), jq.seconds, one.seconds, every.seconds, ...ratios, memory]);
     }
   } finally {
     rmSync(folder, { recursive: true });

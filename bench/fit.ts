@@ -2,7 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { controlPlane, freePorts, until } from '../tests/support/control-plane.js';
 import { range } from '../tests/support/objects.js';
-import { constraints, find, median, node, table, type Json } from './objects.js';
+import { heading, median, row } from './measure.js';
+import { constraints, find, node, type Json } from './objects.js';
 
 const [NODES, PODS, PODS_PER_WORKLOAD, DRAINED] = [1000, 10_000, 20, 50];
 const NAMESPACE = 'bench';
@@ -84,16 +85,9 @@ export async function benchFit(): Promise<void> {
   if (rounds.some(([, , placed]) => placed !== evicted.length)) throw new Error('a pod found no node');
   const theirs = meanOf(metrics, 'PreFilter') + meanOf(metrics, 'Filter');
   const perPod = (seconds: number[]): number => (median(seconds) / evicted.length) * 1e6;
-  const row = (title: string, ours: number): string[] => [
-    title,
-    ...[theirs, ours].map((time) => time.toFixed(0)),
-    (theirs / ours).toFixed(1),
-  ];
-  table(
-    ['For each pod', 'kube-scheduler, µs', 'podballast, µs', 'kube-scheduler, of podballast'],
-    [
-      row('Filtering every node', perPod(rounds.map(([, placing]) => placing))),
-      row('With its share of building the model', perPod(rounds.map(([building, placing]) => building + placing))),
-    ],
-  );
+  const print = (title: string, ours: number): void =>
+    row([title, ...[theirs, ours].map((time) => time.toFixed(0)), (theirs / ours).toFixed(1)]);
+  heading(['For each pod', 'kube-scheduler, µs', 'podballast, µs', 'kube-scheduler, of podballast']);
+  print('Filtering every node', perPod(rounds.map(([, placing]) => placing)));
+  print('With its share of building the model', perPod(rounds.map(([building, placing]) => building + placing)));
 }

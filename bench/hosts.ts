@@ -8,9 +8,9 @@ import * as k from '../tests/support/objects.js';
 import { policyServer } from '../tests/support/policy-server.js';
 import { install } from '../tests/support/webhook.js';
 import { listAlone } from './list-alone.js';
-import { median, SIZES, table, type Json } from './objects.js';
+import { heading, isWanted, median, row, type Row } from './measure.js';
+import { SIZES, type Json } from './objects.js';
 
-type Row = (string | number)[];
 const NAMESPACE = 'bench';
 const APPS = `/apis/apps/v1/namespaces/${NAMESPACE}`;
 const ROUNDS = 121;
@@ -206,36 +206,27 @@ async function atEachShape(measure: (cluster: Json, shape: string) => Promise<un
       [usual, 1],
       [large, 1],
     ] as const) {
+      const shape = workloads > 1 ? `${pods}, of ${workloads} workloads` : `${pods}`;
+      if (!isWanted(shape)) continue;
       await populate(cluster, pods, workloads);
-      await measure(cluster, workloads > 1 ? `${pods}, of ${workloads} workloads` : `${pods}`);
+      await measure(cluster, shape);
     }
   });
 }
 
 export async function benchKubewarden(): Promise<void> {
   if (!process.env.POLICY_SERVER) return console.log('Skipped: POLICY_SERVER is not set.');
-  const rows: Row[] = [];
-  try {
-    await atEachShape(async (cluster, shape) => rows.push(...(await inKubewarden(cluster, shape))));
-  } finally {
-    table(['Policy', 'Pods', 'The floor, ms', 'A decision, ms', 'Ratio', 'The first request, ms'], rows, 2);
-  }
+  heading(['Policy', 'Pods', 'The floor, ms', 'A decision, ms', 'Ratio', 'The first request, ms'], 2);
+  await atEachShape(async (cluster, shape) => (await inKubewarden(cluster, shape)).forEach(row));
 }
 
 export async function benchHosts(): Promise<void> {
-  const webhook: Row[] = [];
   const [, usual = 0] = SIZES;
-  try {
-    await atEachShape(async (cluster, shape) => webhook.push(await inWebhook(cluster, shape)));
-    if (withKruise.skip) return;
-    await onControlPlane(async (cluster) => {
-      await populate(cluster, usual, 1);
-      webhook.push(await inKruise(cluster, `${usual}`));
-    });
-  } finally {
-    table(
-      ['Pods', 'Evict, ms', 'Place, ms', 'Reconcile a budget, ms', 'Reconcile a spread, ms', 'Resident, MB'],
-      webhook,
-    );
-  }
+  heading(['Pods', 'Evict, ms', 'Place, ms', 'Reconcile a budget, ms', 'Reconcile a spread, ms', 'Resident, MB']);
+  await atEachShape(async (cluster, shape) => row(await inWebhook(cluster, shape)));
+  if (withKruise.skip || !isWanted(`${usual}, in Kruise`)) return;
+  await onControlPlane(async (cluster) => {
+    await populate(cluster, usual, 1);
+    row(await inKruise(cluster, `${usual}`));
+  });
 }

@@ -1,10 +1,12 @@
-// usage: ./build.sh bench [module] [drain] [fit] [lint] [webhook] [busy] [hosts] [kubewarden] [playground]
+// usage: ./build.sh bench [TABLE...] [--row PATTERN]
 // Prints the tables of docs/speed.md.
 import { benchBusy } from './busy.js';
 import { benchDrain } from './drain.js';
 import { benchFit } from './fit.js';
+import { benchGrowth } from './growth.js';
 import { benchHosts, benchKubewarden } from './hosts.js';
 import { benchLint } from './lint.js';
+import { chosen } from './measure.js';
 import { benchModule } from './module.js';
 import { benchPlayground } from './playground.js';
 import { benchWebhook } from './webhook.js';
@@ -14,17 +16,17 @@ const benchmarks = {
   drain: benchDrain,
   fit: benchFit,
   lint: benchLint,
+  growth: benchGrowth,
   webhook: benchWebhook,
   busy: benchBusy,
   hosts: benchHosts,
   kubewarden: benchKubewarden,
   playground: benchPlayground,
 };
-const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !(name in benchmarks));
 if (unknown) throw new Error(`${unknown} is not one of ${Object.keys(benchmarks).join(', ')}`);
 for (const [name, run] of Object.entries(benchmarks)) {
   if (chosen.length > 0 && !chosen.includes(name)) continue;
-  console.log(`\n${name}\n`);
+  console.log(`\n${name}`);
   await run();
 }

@@ -2,7 +2,8 @@
 import { spawnSync } from 'node:child_process';
 import { callJson, type Operation } from 'podballast';
 import { load } from '../examples/hosts/plain.js';
-import { copies, find, now, review, SIZES, table, timed, web, type Json } from './objects.js';
+import { heading, isWanted, row, timed } from './measure.js';
+import { copies, find, now, review, SIZES, web, type Json } from './objects.js';
 
 type Scenario = [name: string, operation: Operation, build: (count: number) => Json];
 
@@ -103,24 +104,15 @@ export function benchModule(): void {
     return [module.toPrecision(3), ...ratios.map((ratio) => ratio.toFixed(2)), native.toFixed(0)];
   }
   const columns = ['Pods', 'Module, ms', 'Of `JSON.parse`', 'npm text', 'npm objects', '`podballast call`, ms'];
-  const row = ([name, operation, build]: Scenario, count: number, write: (input: Json) => string = JSON.stringify) => [
-    name,
-    count || '',
-    ...measure(operation, write(build(count))),
-  ];
-  table(
-    ['Scenario', ...columns],
-    [...stored.map((one) => row(one, 0)), ...sized.flatMap((one) => SIZES.map((count) => row(one, count)))],
-  );
-  const shaped = Object.entries(shapes).flatMap(([shape, write]) =>
-    (
-      [
-        [evict, 1000],
-        [evict, 10_000],
-        [reconcile, 1000],
-        [order, 1000],
-      ] as const
-    ).map(([one, count]) => [shape, ...row(one, count, write)]),
-  );
-  table(['Shape', 'Scenario', ...columns], shaped, 2);
+  function print([name, operation, build]: Scenario, count: number, shape = ''): void {
+    const [title, write = JSON.stringify] = [shape ? `${name}; ${shape}` : name, shapes[shape]];
+    if (isWanted(title, count)) row([title, count || '', ...measure(operation, write(build(count)))]);
+  }
+  heading(['Scenario', ...columns]);
+  for (const one of stored) print(one, 0);
+  for (const one of sized) for (const count of SIZES) print(one, count);
+  for (const shape of Object.keys(shapes)) {
+    for (const one of [evict, reconcile, order]) print(one, 1000, shape);
+    print(evict, 10_000, shape);
+  }
 }

@@ -72,27 +72,3 @@ export function constraints(workload: number, app: string): Json {
     topologySpreadConstraints: workload % 6 === 3 ? [even] : undefined,
   };
 }
-
-export function median(times: number[]): number {
-  return times.toSorted((a, b) => a - b)[times.length >> 1] ?? NaN;
-}
-
-/** Each function's median time in ms. They take turns, so that noise hits all alike. */
-export function timed(functions: (() => unknown)[], repeats: number, rounds = 15): number[] {
-  const times = functions.map((): number[] => []);
-  for (let round = 0; round < rounds; round++) {
-    functions.forEach((run, index) => {
-      const start = performance.now();
-      for (let i = 0; i < repeats; i++) run();
-      times[index]?.push((performance.now() - start) / repeats);
-    });
-  }
-  return times.map(median);
-}
-
-/** Prints a Markdown table. All columns but the first `words` hold numbers. */
-export function table(header: string[], rows: (string | number)[][], words = 1): void {
-  const rule = `|${header.map((_, index) => (index < words ? '---' : '--:')).join('|')}|`;
-  const lines = [header, ...rows].map((cells) => `| ${cells.join(' | ')} |`);
-  console.log(`${lines.toSpliced(1, 0, rule).join('\n')}\n`);
-}
