@@ -10,6 +10,14 @@ const example = (name) => ['-f', `examples/clusters/${name}.yaml`];
 const folder = mkdtempSync(`${tmpdir()}/podballast-`);
 after(() => rmSync(folder, { recursive: true }));
 
+test('an error keeps its exit code when standard error is full or closed', () => {
+  for (const redirection of ['2>/dev/full', '2>&-'])
+    assert.equal(
+      spawnSync('sh', ['-c', `dist/podballast status -f absent.yaml ${redirection}`], { cwd: root }).status,
+      2,
+    );
+});
+
 test('drain says that the cache pod can never leave, and why', () => {
   const { status, stdout } = cli(['drain', 'node-2', ...REAL]);
   assert.equal(status, 1);

@@ -109,7 +109,10 @@ test('a CloneSet is told by its own label, which then needs no slot', () => {
 });
 
 test('a host that cannot write says so, and a bad value is refused', () => {
-  assert.match(evict({ ...world(), pod: world().pods[0] }, { settings: { readOnly: true } }).message, /surge has no effect here/);
+  assert.match(
+    evict({ ...world(), pod: world().pods[0] }, { settings: { readOnly: true } }).message,
+    /surge has no effect here/,
+  );
   assert.equal(policy('budget').invoke('validate_settings', { budgets: world().budgets }).valid, true);
   const [bad] = world({ on: k.options({ surge: 'yes' }) }).budgets;
   assert.equal(ok('admit', { request: k.creation(bad), context: k.context() }).code, 422);
@@ -134,4 +137,20 @@ test('it is the first fix where it would work, and Karpenter needs the PodUnavai
     plan(world({ budget: k.disruptionBudget }), { tool: 'karpenter' }).blockers[0].message,
     /use a PodUnavailableBudget/,
   );
+});
+
+test('lint offers it, and accepts a budget with no slot only where it can work', () => {
+  const found = (options) => {
+    const { findings } = ok('lint', { context: { ...world(options), pods: undefined, nodes: undefined } });
+    return findings.filter(({ code }) => code !== 'unhealthy-pods-block');
+  };
+  const codes = (options) => found(options).map(({ code, severity }) => `${severity} ${code}`);
+  assert.deepEqual([codes(), codes({ budget: k.disruptionBudget })], [[], []]);
+  assert.match(found({ on: {} })[0].fix, /^with podballast's webhook, annotate/);
+  assert.doesNotMatch(found({ on: {}, spec: { strategy: { type: 'Recreate' } } })[0].fix, /surge/);
+  assert.match(found({ spec: { strategy: { type: 'Recreate' } } })[0].message, /no replacement .* Recreate/);
+  assert.match(found({ limit: { minAvailable: 2 } })[0].message, /one more pod would not give it a slot/);
+  assert.deepEqual(codes({ volumes: MOUNTED, claims: [claim(['ReadWriteOnce'])] }), ['error budget-never-allows']);
+  assert.deepEqual(codes({ volumes: MOUNTED }), ['note budget-never-allows']);
+  assert.ok(codes({ budget: k.disruptionBudget, on: k.options({ surge: 'yes' }) }).includes('error invalid-object'));
 });

@@ -27,7 +27,7 @@ pub struct Decision {
     pub explanation: Vec<Step>,
     /// The budget that refused, or the spread that had no room, for a host's metrics and Events.
     #[serde(skip)]
-    pub limited_by: Option<Target>,
+    pub limited_by: Option<Box<Target>>,
 }
 
 /// Why a request was allowed or denied. These words are stable.

@@ -72,8 +72,9 @@ fn finish(written: std::io::Result<()>) -> Result<()> {
     written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error.into()) })
 }
 
+/// If standard error is full or closed, there is nowhere left to say so, and the exit code still tells.
 pub fn complain(label: &str, style: Style, message: &str) {
-    anstream::eprintln!("{style}{label}:{style:#} {}", inert(message));
+    writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", inert(message)).ok();
 }
 
 /// A line on the terminal that counts a list's objects as they arrive, and is gone afterwards.
@@ -95,7 +96,7 @@ impl<'p> Progress<'p> {
 
     fn draw(text: &str) {
         if std::io::stderr().is_terminal() {
-            eprint!("\r\x1b[K{}", inert(text));
+            write!(std::io::stderr(), "\r\x1b[K{}", inert(text)).ok();
         }
     }
 }

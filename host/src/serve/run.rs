@@ -24,7 +24,12 @@ use tokio::time::{sleep, timeout};
 pub fn run(connection: &Connection, namespace: Option<String>, options: &Serve, settings: Settings) -> Result<()> {
     ensure!(!settings.read_only, "settings.readOnly is for hosts that cannot write; use --audit to change nothing");
     let logs = tracing_subscriber::fmt().json().flatten_event(true).with_current_span(false).with_span_list(false);
-    logs.with_target(false).with_max_level(options.log_level).with_writer(std::io::stderr).init();
+    // Reporting a failed write would panic, since that goes to standard error too.
+    logs.log_internal_errors(false)
+        .with_target(false)
+        .with_max_level(options.log_level)
+        .with_writer(std::io::stderr)
+        .init();
     let runtime = client::runtime()?;
     let served = runtime.block_on(async {
         let api = Api::connect_for_serving(connection).await.context("no cluster to serve; set up a kubeconfig")?;

@@ -9,7 +9,8 @@ use super::plan::{BlockReason, Blocker};
 use super::replay::Replay;
 use super::shortage::Shortage;
 use super::shortfall::Shortfall;
-use super::surges::{self, Surge};
+use super::surgeable::Surge;
+use super::surges;
 use super::treatment::controller_kind;
 use super::workloads::{JobSpec, Workload};
 use crate::context::{Cluster, Lookup};
@@ -103,7 +104,7 @@ fn by_budget<'p>(
     if let Some((mover, shortfall)) = lost.first().filter(|_| can_surge) {
         let context = |cause| format!("{} runs out of slots: {cause}, so {}", shortage.title, shortage.numbers);
         return unreplaced(model, mover, shortfall, context);
-    } else if !can_recover && !(can_surge && shortage.available < shortage.desired) {
+    } else if !(can_recover || (can_surge && shortage.available < shortage.desired)) {
         if let Some(job) = running_job(stuck.candidate.pod) {
             return Ok(job_running(&shortage.title, &shortage.numbers, &job));
         }

@@ -49,7 +49,7 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    pub fn all(&self) -> impl Iterator<Item = BudgetId> {
+    pub fn all(&self) -> impl Iterator<Item = BudgetId> + Clone {
         self.pubs.iter().chain(&self.pdbs).copied()
     }
 }

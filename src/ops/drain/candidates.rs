@@ -5,7 +5,7 @@ use super::nodes::DrainedNodes;
 use super::options::DrainOptions;
 use super::plan::DrainedPod;
 use super::stuck::{finalizers_holding, start_failure};
-use super::surges::{REPLACED_FIRST, Surge};
+use super::surgeable::{REPLACED_FIRST, Surge};
 use super::treatment::{Refusal, Treatment};
 use super::workloads::{Workload, ask_for_controller, is_serving, with_workloads};
 use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all, both};
@@ -89,7 +89,10 @@ impl<'p> DrainSet<'p> {
             let webhooks = webhooks.filter(|_| options.check_enforcement);
             set.settle_coverage(first, webhooks.and_then(|w| w.unenforced(namespace.namespace)).map(Rc::from))?;
             all(set.candidates.iter_mut().skip(first).map(|candidate| {
-                candidate.surge = Surge::of(candidate, &set.budgets, (cluster, options), webhooks)?;
+                if candidate.fate == Fate::Replaced && candidate.is_serving {
+                    let budgets = candidate.coverage.all().filter_map(|id| set.budgets.get(id));
+                    candidate.surge = Surge::of(candidate.pod, budgets, (cluster, options), webhooks)?;
+                }
                 Ok(())
             }))
         }))?;

@@ -1,7 +1,7 @@
 //! A plan in one sentence, which says the worst of it.
 
 use super::plan::{BlockReason, DrainOutcome, DrainPlan, DrainedWorkload};
-use super::surges::REPLACED_FIRST;
+use super::surgeable::REPLACED_FIRST;
 use crate::model::{counted, some_of};
 
 pub(super) fn of_drain(nodes: &str, plan: &DrainPlan) -> String {

@@ -25,6 +25,7 @@ mod shortage;
 mod shortfall;
 mod spares;
 mod stuck;
+mod surgeable;
 mod surges;
 mod together;
 mod treatment;

@@ -1,62 +1,13 @@
 //! The pods whose replacements the webhook would start first, because their budgets ask for that and never have a slot.
 
 use super::budgets::{BudgetId, Budgets, Counted};
-use super::candidates::{DrainCandidate, Fate};
+use super::candidates::Fate;
 use super::model::{Model, Mover};
-use super::options::{DrainOptions, DrainTool};
-use crate::context::{Cluster, Lookup};
-use crate::model::surge::SURGE;
-use crate::rules::surge::{Obstacle, Surgeable, is_on};
-use crate::rules::webhooks::Webhooks;
+use super::surgeable::{Surge, is_never_asked};
+use crate::context::Lookup;
+use crate::rules::surge::{OFFER, Surgeable, is_on};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
-
-/// The note on a pod that may be evicted only after its replacement is ready.
-pub(super) const REPLACED_FIRST: &str = "replaced first if its budget has no slot";
-
-/// What `podballast.dev/surge` does for one pod.
-#[derive(Debug, Clone, Default)]
-pub(super) enum Surge {
-    #[default]
-    NotAsked,
-    /// With how many of its workload's pods can be replaced at once.
-    Possible(i64),
-    Impossible(Obstacle),
-}
-
-fn budgets_of<'b, 'p>(candidate: &DrainCandidate<'_>, all: &'b [Counted<'p>]) -> impl Iterator<Item = &'b Counted<'p>> {
-    candidate.coverage.all().filter_map(|id| all.get(id))
-}
-
-/// The autoscalers look at PodDisruptionBudgets themselves, and send no eviction that one would refuse.
-fn is_never_asked(budget: &Counted<'_>, options: &DrainOptions) -> bool {
-    options.tool != DrainTool::Kubectl && matches!(budget, Counted::Pdb(_)) && budget.slots() == 0
-}
-
-impl Surge {
-    pub fn of(
-        candidate: &DrainCandidate<'_>,
-        all: &[Counted<'_>],
-        (cluster, options): (&Cluster<'_>, &DrainOptions),
-        webhooks: Option<&Webhooks<'_>>,
-    ) -> Lookup<Self> {
-        let budgets = || budgets_of(candidate, all);
-        if candidate.fate != Fate::Replaced || !candidate.is_serving || !budgets().any(|budget| is_on(budget.object()))
-        {
-            return Ok(Self::NotAsked);
-        }
-        let impossible = |why: &str| Ok(Self::Impossible(Obstacle { why: why.into(), is_unknown: false }));
-        if budgets().any(|budget| is_never_asked(budget, options)) {
-            return impossible(
-                "the autoscaler evicts nothing that a PodDisruptionBudget blocks; use a PodUnavailableBudget",
-            );
-        } else if webhooks.is_some_and(|webhooks| !webhooks.can_surge(candidate.pod.namespace())) {
-            return impossible("podballast's webhook does not see its evictions");
-        }
-        let surgeable = Surgeable::of_pod(candidate.pod, budgets().map(Counted::object), cluster)?;
-        Ok(surgeable.map_or_else(Self::Impossible, |surgeable| Self::Possible(surgeable.limit)))
-    }
-}
 
 impl Counted<'_> {
     fn lacks_only_a_spare(&self, declared: impl FnOnce() -> i64) -> bool {
@@ -78,12 +29,10 @@ pub(super) fn offer(budget: &Counted<'_>, mover: &Mover<'_>, model: &Model<'_, '
     if !would_help {
         return Ok(None);
     }
-    let budgets = budgets_of(candidate, &model.budgets).map(Counted::object);
+    let budgets = candidate.coverage.all().filter_map(|id| model.budgets.get(id)).map(Counted::object);
     let is_eligible =
         cluster.optional(Surgeable::of_pod(candidate.pod, budgets, cluster))?.is_some_and(|found| found.is_ok());
-    Ok(is_eligible.then(|| {
-        format!("with podballast's webhook, annotate the budget {SURGE}: \"true\" to start the replacement first")
-    }))
+    Ok(is_eligible.then(|| OFFER.into()))
 }
 
 /// The surges of one replay. Pods are named by their positions in `movers`.

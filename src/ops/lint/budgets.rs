@@ -7,6 +7,7 @@ use super::{Code, Report, Severity, size, spelling, unhealthy, unmatched, update
 use crate::json;
 use crate::model::{IntOrPercent, Object, Operation, Settings, WorkloadKind, counted, some_of};
 use crate::rules::budget::{self, Limit, Scope, UnreadyPods};
+use crate::rules::surge;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn check<'a>(
@@ -65,8 +66,9 @@ pub(super) fn check<'a>(
         if entry.unavailable_budget.is_none() {
             unhealthy::check(entry.object, workloads, report);
         }
-        // No one PodDisruptionBudget can stand beside a budget for each group.
-        if unlike.is_empty() && !entry.is_grouped() {
+        // No one PodDisruptionBudget can stand beside a budget for each group. Beside one that replaces pods first, it
+        // would keep Karpenter from asking for the eviction that starts the replacement.
+        if unlike.is_empty() && !entry.is_grouped() && !surge::is_on(entry.object) {
             check_companion(entry, report);
         }
     }

@@ -131,10 +131,8 @@ pub(super) fn read<'a>(
     report: &mut Report,
 ) -> Result<Entry<'a>, Error> {
     let is_guarding_pdb = pdb_deletion::guards_deletions(object, settings);
-    if is_guarding_pdb {
-        pdb_deletion::errors(object).iter().for_each(|error| report.invalid(object, error));
-    }
     let (unavailable_budget, limit) = if is_pdb(object) {
+        pdb_deletion::errors(object).iter().for_each(|error| report.invalid(object, error));
         let budget = Pdb::read(object).inspect_err(|error| report.invalid(object, error))?;
         // With neither field, Kubernetes allows no eviction.
         (None, budget.limit.unwrap_or(Limit::MaxUnavailable(IntOrPercent::Count(0))))

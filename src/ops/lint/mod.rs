@@ -13,6 +13,7 @@ mod run;
 mod size;
 mod spelling;
 mod spreads;
+mod surge;
 mod unhealthy;
 mod unmatched;
 mod unseen;

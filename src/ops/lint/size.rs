@@ -3,8 +3,9 @@
 use super::entry::Entry;
 use super::finding::Issue;
 use super::workloads::Workload;
-use super::{Code, Report, Severity};
+use super::{Code, Report, Severity, surge};
 use crate::model::{WorkloadKind, counted, some_of};
+use crate::rules::surge::OFFER;
 
 fn add(entry: &Entry<'_>, mut issue: Issue<'_>, report: &mut Report) {
     if let Some(group) = &entry.group {
@@ -113,7 +114,11 @@ fn misfit<'f>(entry: &Entry<'_>, field: &'f str) -> Option<Issue<'f>> {
         issue(Code::BudgetNeverAllows, Severity::error_if(entry.is_certain()), message, fix)
     } else if lets_all_go && total == 1 {
         let message = format!("it covers 1 pod, which {limit} lets any drain take down");
-        issue(Code::SingleReplica, Severity::Note, message, "if it can run as several, run 2 replicas".into())
+        let mut fix = "if it can run as several, run 2 replicas".to_owned();
+        if surge::would_work(entry) {
+            fix += &format!("; or use minAvailable: 1 and, {OFFER}");
+        }
+        issue(Code::SingleReplica, Severity::Note, message, fix)
     } else if lets_all_go {
         let message = format!("{limit} of {} lets every pod go at once", counted(total, "pod"));
         issue(Code::BudgetAllowsEverything, Severity::Warning, message, "use maxUnavailable: 1".into())
@@ -124,7 +129,11 @@ fn misfit<'f>(entry: &Entry<'_>, field: &'f str) -> Option<Issue<'f>> {
 
 pub(super) fn check(entry: &Entry<'_>, report: &mut Report) {
     let field = &entry.limit_field();
-    let Some(mut issue) = uncounted(entry, field).or_else(|| misfit(entry, field)) else { return };
+    let issue = uncounted(entry, field).or_else(|| misfit(entry, field)).and_then(|issue| match issue.code {
+        Code::BudgetNeverAllows | Code::AutoscalerMinimumBlocks => surge::reconsider(entry, issue),
+        _ => Some(issue),
+    });
+    let Some(mut issue) = issue else { return };
     if let Some(source) = entry.source_of_more_pods() {
         (issue.severity, issue.message) = (Severity::Note, format!("{}; but {source} may add pods", issue.message));
     }

@@ -125,7 +125,7 @@ fn judge(
                 Some(why) => (Reason::OwnerScalingDown, why),
                 None => state.describe(verdict, disruption),
             };
-            let limited_by = (!reason.allows()).then(|| Target::of(state.budget.object));
+            let limited_by = (!reason.allows()).then(|| Target::of(state.budget.object).into());
             return Ok(Decision { limited_by, ..conclude(disruption, steps, reason, &why) });
         }
     };

@@ -5,13 +5,18 @@ use super::spec::Spread;
 use super::subset::subset_path;
 use crate::Error;
 use crate::json::equivalent;
-use crate::model::{Node, NodeTerm, Pod, PreferredTerm, Scheduling, Taint, Toleration};
+use crate::model::{Node, NodeTerm, Pod, PreferredTerm, Scheduling, Sort, Taint, Toleration, hash};
+use rustc_hash::FxHashMap;
 
 type Terms = (Option<NodeTerm>, Vec<PreferredTerm>, Vec<Toleration>);
 
 pub(super) struct Adoption<'s> {
     spread: &'s Spread<'s>,
     terms: Vec<Terms>,
+    /// The subsets that require one of some node labels, by the hash of each such key and value.
+    by_label: FxHashMap<u64, Vec<usize>>,
+    /// The subsets that name no label's value.
+    others: Vec<usize>,
 }
 
 impl<'s> Adoption<'s> {
@@ -19,7 +24,27 @@ impl<'s> Adoption<'s> {
         let terms = spread.subsets.iter().enumerate().map(|(index, subset)| {
             subset.terms().map_err(|error| spread.object.locate(error.under(&subset_path(index))))
         });
-        Ok(Self { spread, terms: terms.collect::<Result<_, _>>()? })
+        let terms: Vec<Terms> = terms.collect::<Result<_, _>>()?;
+        let (mut by_label, mut others) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        for (index, (required, ..)) in terms.iter().enumerate() {
+            match required.iter().flat_map(|term| &term.match_expressions).find(|rule| rule.operator == "In") {
+                Some(rule) => {
+                    let labels = rule.values.iter().map(|value| hash::of(&[&rule.key, value]));
+                    labels.for_each(|label| by_label.entry(label).or_default().push(index));
+                }
+                None => others.push(index),
+            }
+        }
+        Ok(Self { spread, terms, by_label, others })
+    }
+
+    /// The subsets that the node's labels do not rule out at a glance, in their order.
+    fn candidates(&self, node: &Node<'_>) -> impl Iterator<Item = (usize, &Terms)> {
+        let labels = node.metadata.labels.iter().filter_map(|(key, value)| self.by_label.get(&hash::of(&[key, value])));
+        let mut subsets: Vec<usize> = labels.flatten().chain(&self.others).copied().collect();
+        subsets.arrange();
+        subsets.dedup();
+        subsets.into_iter().filter_map(|index| Some((index, self.terms.get(index)?)))
     }
 
     /// Of the subsets that could have put the pod on this node: the one that prefers the node most, then one whose
@@ -31,7 +56,7 @@ impl<'s> Adoption<'s> {
         has_room: impl Fn(usize) -> bool,
     ) -> Result<Option<usize>, Error> {
         let own = Scheduling::of(pod)?;
-        let fitting: Vec<_> = self.terms.iter().enumerate().filter(|(_, terms)| fits(&own, terms, node)).collect();
+        let fitting: Vec<_> = self.candidates(node).filter(|(_, terms)| fits(&own, terms, node)).collect();
         if fitting.len() < 2 {
             return Ok(fitting.first().map(|(index, _)| *index));
         }

@@ -24,26 +24,47 @@ fn cost_over_cap(rank: usize) -> i64 {
     -STEP * (rank as i64 + 1)
 }
 
-/// The costs of a subset's first `count` places. They do not depend on the workload's size, so scaling rewrites none.
-pub(super) fn costs_of_places(
-    spread: &Spread<'_>,
-    caps: &[Option<i64>],
-    subset: usize,
-    rank: usize,
-    count: usize,
-) -> Vec<i64> {
-    let (subsets, cap) = (spread.subsets.len(), caps.get(subset).copied().flatten().unwrap_or(i64::MAX));
-    let even = spread.fill.as_ref().filter(|fill| fill.weights.is_some());
-    // Even a share of 1% gets one of every 100 places, so this many steps reach all `count` of them.
-    let sequence = even.into_iter().flat_map(|fill| fill.sequence(caps, &|_| true).take(100 * (count + 10)));
-    let mut positions = (0..).zip(sequence).filter(|(_, owner)| *owner == subset).map(|(position, _)| position);
-    let cost = |place: i64| match even {
-        _ if place >= cap => cost_over_cap(rank),
-        Some(_) => positions.next().map_or(1, |position: i64| FIRST_EVEN_COST - position),
-        None if place < spread.minimum(subset) => cost_within_cap(subset, 2 * subsets),
-        None => cost_within_cap(rank, subsets),
-    };
-    (0..count as i64).map(cost).collect()
+/// The deletion costs of a spread's places. They do not depend on the workload's size, so scaling rewrites none.
+pub(super) struct PlaceCosts<'s> {
+    spread: &'s Spread<'s>,
+    caps: &'s [Option<i64>],
+    /// The rest of an even fill, with the position of each place in it.
+    sequence: Option<Box<dyn Iterator<Item = (i64, usize)> + 's>>,
+    /// For each subset, the positions of its places, as far as the fill has been followed.
+    positions: Vec<Vec<i64>>,
+    followed: i64,
+}
+
+impl<'s> PlaceCosts<'s> {
+    pub fn new(spread: &'s Spread<'s>, caps: &'s [Option<i64>]) -> Self {
+        let even = spread.fill.as_ref().filter(|fill| fill.weights.is_some());
+        let sequence = even.map(|fill| Box::new((0_i64..).zip(fill.sequence(caps, &|_| true))) as _);
+        Self { spread, caps, sequence, positions: vec![Vec::new(); caps.len()], followed: 0 }
+    }
+
+    /// Where in the even fill the subset's place comes, if that is before `end`.
+    fn position(&mut self, subset: usize, place: usize, end: i64) -> Option<i64> {
+        while self.positions.get(subset)?.len() <= place && self.followed < end {
+            let (position, owner) = self.sequence.as_mut()?.next()?;
+            self.positions.get_mut(owner)?.push(position);
+            self.followed += 1;
+        }
+        self.positions.get(subset)?.get(place).copied().filter(|position| *position < end)
+    }
+
+    /// The costs of a subset's first `count` places.
+    pub fn first(&mut self, subset: usize, rank: usize, count: usize) -> Vec<i64> {
+        let (subsets, cap) = (self.spread.subsets.len(), self.caps.get(subset).copied().flatten().unwrap_or(i64::MAX));
+        // A share of 1%, or an equal share among more subsets than 100, has all of its places within this many.
+        let end = subsets.max(100) as i64 * (count as i64 + 10);
+        let cost = |place: usize| match place as i64 {
+            number if number >= cap => cost_over_cap(rank),
+            _ if self.sequence.is_some() => self.position(subset, place, end).map_or(1, |at| FIRST_EVEN_COST - at),
+            number if number < self.spread.minimum(subset) => cost_within_cap(subset, 2 * subsets),
+            _ => cost_within_cap(rank, subsets),
+        };
+        (0..count).map(cost).collect()
+    }
 }
 
 /// Gives each pod one of the costs in `places`. A pod keeps the cost that it has, if that is among them. The other pods
@@ -74,12 +95,13 @@ fn assign(pods: &[&Pod<'_>], mut places: Vec<i64>) -> Result<Vec<i64>, Error> {
 pub fn pod_effects(spread: &Spread<'_>, state: &SpreadState<'_>, settings: &Settings) -> Result<Vec<Effect>, Error> {
     let mut effects = Vec::new();
     let latest = latest_revisions(state, settings)?;
+    let mut places = PlaceCosts::new(spread, &state.caps);
     for group in state.pods.chunk_by(|a, b| (a.revision, a.subset) == (b.revision, b.subset)) {
         let Some(first) = group.first() else { continue };
         let is_latest = latest.as_ref().is_none_or(|latest| latest.iter().any(|revision| revision == first.revision));
         let adoption = first.subset.filter(|_| group.iter().any(|spread_pod| spread_pod.is_adopted));
         let adoption = adoption.map(|subset| adoption_changes(spread, subset)).transpose()?.unwrap_or_default();
-        for (spread_pod, cost) in group.iter().zip(costs(spread, state, group, is_latest)?) {
+        for (spread_pod, cost) in group.iter().zip(costs(&mut places, group, is_latest)?) {
             let pod = spread_pod.member.pod;
             if spread_pod.is_stuck {
                 effects.push(Effect::Delete { target: Target::pod(pod) });
@@ -101,22 +123,17 @@ pub fn pod_effects(spread: &Spread<'_>, state: &SpreadState<'_>, settings: &Sett
 }
 
 /// The cost of each pod of one revision in one subset.
-fn costs(
-    spread: &Spread<'_>,
-    state: &SpreadState<'_>,
-    group: &[SpreadPod<'_>],
-    is_latest: bool,
-) -> Result<Vec<Option<i64>>, Error> {
-    let count = spread.subsets.len();
+fn costs(places: &mut PlaceCosts<'_>, group: &[SpreadPod<'_>], is_latest: bool) -> Result<Vec<Option<i64>>, Error> {
+    let (spread, count) = (places.spread, places.spread.subsets.len());
     let subset = group.first().and_then(|spread_pod| spread_pod.subset);
     // An old revision empties from the first subset, which makes room there for the new one.
     let rank = subset.map_or(count, |subset| if is_latest { subset } else { count - 1 - subset });
-    let cap = subset.map_or(Some(0), |subset| state.caps.get(subset).copied().flatten());
+    let cap = subset.map_or(Some(0), |subset| places.caps.get(subset).copied().flatten());
     let has_cost = |spread_pod: &SpreadPod<'_>| spread.steers_deletion() && spread_pod.member.pod.is_active();
     if let Some(subset) = subset.filter(|_| spread.fill.is_some()) {
         let pods: Vec<_> =
             group.iter().filter(|spread_pod| has_cost(spread_pod)).map(|spread_pod| spread_pod.member.pod).collect();
-        let mut costs = assign(&pods, costs_of_places(spread, &state.caps, subset, rank, pods.len()))?.into_iter();
+        let mut costs = assign(&pods, places.first(subset, rank, pods.len()))?.into_iter();
         return Ok(group.iter().map(|spread_pod| has_cost(spread_pod).then(|| costs.next()).flatten()).collect());
     }
     let mut costs: Vec<_> =

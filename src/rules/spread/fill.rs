@@ -3,8 +3,9 @@
 
 use super::subset::Subset;
 use crate::model::options::{bad_value, one_of, path, unknown_keys};
-use crate::model::{IntOrPercent, Object};
+use crate::model::{IntOrPercent, Object, Sort};
 use crate::{Error, quoted};
+use std::collections::VecDeque;
 
 pub const FILL: &str = "podballast.dev/fill";
 pub const MIN_REPLICAS: &str = "podballast.dev/min-replicas";
@@ -14,6 +15,30 @@ pub struct Fill {
     /// Each subset's share, if they fill evenly.
     pub weights: Option<Vec<i64>>,
     pub minimums: Vec<i64>,
+}
+
+/// Sums over the open subsets that have a share.
+#[derive(Clone, Copy, Default)]
+struct Shares {
+    weights: i128,
+    pods: i128,
+}
+
+impl Shares {
+    fn add(&mut self, weight: i64, count: i64, times: i128) {
+        if weight > 0 {
+            self.weights += times * i128::from(weight);
+            self.pods += times * i128::from(count);
+        }
+    }
+}
+
+fn at(numbers: &[i64], subset: usize) -> i64 {
+    numbers.get(subset).copied().unwrap_or(0)
+}
+
+fn has_room(caps: &[Option<i64>], subset: usize, count: i64) -> bool {
+    caps.get(subset).copied().flatten().is_none_or(|cap| count < cap)
 }
 
 impl Fill {
@@ -62,30 +87,59 @@ impl Fill {
 
     /// The subset that takes the next pod, of those that are `open` and below their caps.
     pub fn next(&self, counts: &[i64], caps: &[Option<i64>], is_open: &dyn Fn(usize) -> bool) -> Option<usize> {
-        let at = |numbers: &[i64], subset: usize| numbers.get(subset).copied().unwrap_or(0);
-        let has_room =
-            |subset: &usize| caps.get(*subset).copied().flatten().is_none_or(|cap| at(counts, *subset) < cap);
-        let open = || (0..counts.len()).filter(has_room).filter(|subset| is_open(*subset));
-        let mut short = open().filter(|subset| at(counts, *subset) < at(&self.minimums, *subset));
-        let Some(weights) = &self.weights else { return short.next().or_else(|| open().next()) };
+        let open = (0..counts.len()).filter(|subset| has_room(caps, *subset, at(counts, *subset)) && is_open(*subset));
+        let mut shares = Shares::default();
+        open.clone().for_each(|subset| shares.add(self.weight(subset), at(counts, subset), 1));
+        self.choose(open, counts, shares)
+    }
 
-        let sharing = || open().filter(|subset| at(weights, *subset) > 0);
-        let sum = |numbers: &[i64]| sharing().map(|subset| i128::from(at(numbers, subset))).sum::<i128>();
-        let (pods, whole) = (sum(counts) + 1, sum(weights));
-        let lead = |subset: &usize| i128::from(at(counts, *subset)) * whole - i128::from(at(weights, *subset)) * pods;
-        short.min_by_key(|subset| at(counts, *subset)).or_else(|| sharing().min_by_key(lead)).or_else(|| open().next())
+    fn weight(&self, subset: usize) -> i64 {
+        self.weights.as_ref().map_or(0, |weights| at(weights, subset))
+    }
+
+    /// Ties go to the earlier subset.
+    fn choose(&self, open: impl Iterator<Item = usize>, counts: &[i64], shares: Shares) -> Option<usize> {
+        open.min_by_key(|subset| {
+            let (count, weight) = (i128::from(at(counts, *subset)), i128::from(self.weight(*subset)));
+            if count < at(&self.minimums, *subset).into() {
+                (0, if self.weights.is_some() { count } else { 0 }, *subset)
+            } else if weight > 0 {
+                (1, count * shares.weights - weight * (shares.pods + 1), *subset)
+            } else {
+                (2, 0, *subset)
+            }
+        })
     }
 
     /// The subset of each pod, as the workload grows from none.
+    ///
+    /// Subsets with the same share and minimum keep their order until one takes a pod. So they wait in one queue, and
+    /// only its head is compared.
     pub fn sequence<'f>(
         &'f self,
         caps: &'f [Option<i64>],
         is_open: &'f dyn Fn(usize) -> bool,
     ) -> impl Iterator<Item = usize> + 'f {
-        let mut counts = vec![0; caps.len()];
+        let (mut counts, mut shares) = (vec![0; caps.len()], Shares::default());
+        let mut open: Vec<_> =
+            (0..caps.len()).filter(|subset| has_room(caps, *subset, 0) && is_open(*subset)).collect();
+        open.iter().for_each(|subset| shares.add(self.weight(*subset), 0, 1));
+        let class = |subset: &usize| (self.weight(*subset), at(&self.minimums, *subset));
+        open.arrange_by(|a, b| (class(a), a).cmp(&(class(b), b)));
+        let mut queues: Vec<VecDeque<usize>> =
+            open.chunk_by(|a, b| class(a) == class(b)).map(|alike| alike.iter().copied().collect()).collect();
         std::iter::from_fn(move || {
-            let subset = self.next(&counts, caps, is_open)?;
-            *counts.get_mut(subset)? += 1;
+            let subset = self.choose(queues.iter().filter_map(VecDeque::front).copied(), &counts, shares)?;
+            let queue = queues.iter_mut().find(|queue| queue.front() == Some(&subset))?;
+            let ((weight, minimum), count) = (class(&subset), counts.get_mut(subset)?);
+            shares.add(weight, *count, -1);
+            *count += 1;
+            if !has_room(caps, subset, *count) {
+                queue.pop_front();
+            } else if weight > 0 || *count == minimum || (*count < minimum && self.weights.is_some()) {
+                queue.rotate_left(1);
+            }
+            shares.add(weight, *count, has_room(caps, subset, *count).into());
             Some(subset)
         })
     }
@@ -125,6 +179,8 @@ fn weights(subsets: &[Subset<'_>]) -> Vec<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     fn first_six(fill: &Fill, caps: &[Option<i64>]) -> Vec<usize> {
         fill.sequence(caps, &|_| true).take(6).collect()
@@ -139,5 +195,21 @@ mod tests {
     fn an_even_fill_keeps_the_shares_at_every_size() {
         let fill = Fill { weights: Some(vec![2, 1]), minimums: vec![0, 0] };
         assert_eq!(first_six(&fill, &[None, None]), [0, 1, 0, 0, 1, 0]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #[test]
+        fn the_sequence_is_what_placing_one_pod_at_a_time_gives(
+            is_even: bool,
+            subsets in prop::collection::vec((0..3i64, 0..3i64, prop::option::of(0..9i64), prop::bool::weighted(0.9)), 1..9),
+        ) {
+            let weights = is_even.then(|| subsets.iter().map(|subset| subset.0).collect());
+            let fill = Fill { weights, minimums: subsets.iter().map(|subset| subset.1).collect() };
+            let (caps, is_open): (Vec<_>, _) = (subsets.iter().map(|subset| subset.2).collect(), |at: usize| subsets[at].3);
+            let mut counts = vec![0; caps.len()];
+            let placed = std::iter::from_fn(|| fill.next(&counts, &caps, &is_open).inspect(|at| counts[*at] += 1));
+            prop_assert_eq!(Vec::from_iter(fill.sequence(&caps, &is_open).take(60)), Vec::from_iter(placed.take(60)));
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Placing a new pod in a subset.
 
 use super::choice::Placing;
-use super::costs::costs_of_places;
+use super::costs::PlaceCosts;
 use super::inject::{injected, patchable};
 use super::names::PLACE;
 use super::spec::{Placement, Spread, SpreadScope};
@@ -44,7 +44,7 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
     else {
         let message = format!("{subject} is not placed: no subset of {title} has room for it");
         warnings.push(message.clone());
-        let limited_by = Some(Target::of(spread.object));
+        let limited_by = Some(Target::of(spread.object).into());
         return Ok(Decision { warnings, limited_by, ..Decision::after(steps, Reason::Unplaced, message) });
     };
 
@@ -58,7 +58,7 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
         let places =
             usize::try_from(choice.place.min(MOST_PRICED_PLACES)).ok().filter(|_| spread.fill.is_some()).unwrap_or(0)
                 + 1;
-        let cost = costs_of_places(&spread, &caps, choice.subset, choice.subset, places).pop().unwrap_or(0);
+        let cost = PlaceCosts::new(&spread, &caps).first(choice.subset, choice.subset, places).pop().unwrap_or(0);
         *entry(&mut after, &["metadata", "annotations", DELETION_COST]) = cost.to_string().into();
     }
     if let Some(name) = choice.name {

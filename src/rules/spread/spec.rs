@@ -93,6 +93,8 @@ pub struct Spread<'a> {
     pub subsets: Vec<Subset<'a>>,
     pub strategy: Strategy,
     pub fill: Option<Fill>,
+    /// The first subset of each name.
+    by_name: rustc_hash::FxHashMap<String, usize>,
 }
 
 impl SpreadScope {
@@ -127,7 +129,9 @@ impl<'a> Spread<'a> {
 
     pub(super) fn unchecked(object: &'a Object<'a>) -> Result<Self, Error> {
         let Plan { subsets, schedule_strategy: strategy } = object.spec.read("spec")?;
-        Ok(Self { object, scope: object.spec.read("spec")?, fill: Fill::read(object, &subsets).0, subsets, strategy })
+        let by_name = subsets.iter().enumerate().rev().map(|(index, subset)| (subset.name.clone(), index)).collect();
+        let (scope, fill) = (object.spec.read("spec")?, Fill::read(object, &subsets).0);
+        Ok(Self { object, scope, fill, subsets, strategy, by_name })
     }
 
     /// The errors that leave a placement undefined, with paths from the object's root.
@@ -138,9 +142,8 @@ impl<'a> Spread<'a> {
         if self.subsets.is_empty() {
             errors.push(Error::at("spec.subsets", "needs at least one subset"));
         }
-        let mut names = rustc_hash::FxHashMap::default();
         for (index, subset) in self.subsets.iter().enumerate() {
-            let is_repeated = names.insert(subset.name.clone(), index).is_some();
+            let is_repeated = self.subset_index(&subset.name) != Some(index);
             let repeated = is_repeated.then(|| Error::at("name", format!("{} is used twice", quoted(&subset.name))));
             let found = subset.check(self.target_kind()).err().into_iter().chain(repeated);
             errors.extend(found.map(|error| error.under(&subset_path(index))));
@@ -158,7 +161,7 @@ impl<'a> Spread<'a> {
     }
 
     pub fn subset_index(&self, name: &str) -> Option<usize> {
-        self.subsets.iter().position(|subset| subset.name == name)
+        self.by_name.get(name).copied()
     }
 
     /// How long a pod may stay unschedulable under the Adaptive strategy, in milliseconds.

@@ -167,11 +167,19 @@ impl Counter<'_> {
     fn count(&mut self, pods: &[SpreadPod<'_>], before: &[SubsetStatus]) -> Vec<SubsetStatus> {
         let mut statuses = empty_subset_statuses(self.spread, self.caps);
         let nothing = SubsetStatus::default();
-        for (index, (status, cap)) in statuses.iter_mut().zip(self.caps).enumerate() {
-            let before = before.iter().find(|before| before.name == status.name).unwrap_or(&nothing);
+        let mut by_subset = vec![(&nothing, Vec::new()); statuses.len()];
+        for stored in before.iter().rev() {
+            let own = self.spread.subset_index(&stored.name).and_then(|index| by_subset.get_mut(index));
+            own.into_iter().for_each(|(before, _)| *before = stored);
+        }
+        for spread_pod in pods {
+            let own = spread_pod.subset.and_then(|index| by_subset.get_mut(index));
+            own.into_iter().for_each(|(_, pods)| pods.push(spread_pod));
+        }
+        for (index, ((status, cap), (before, pods))) in statuses.iter_mut().zip(self.caps).zip(by_subset).enumerate() {
             let mut unseen = before.creating_pods.clone();
             let mut has_stuck_pods = false;
-            for spread_pod in pods.iter().filter(|spread_pod| spread_pod.subset == Some(index)) {
+            for spread_pod in pods {
                 let pod = spread_pod.member.pod;
                 unseen.remove(pod.name());
                 unseen.remove(&spread_pod.reserved_as);

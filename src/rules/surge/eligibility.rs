@@ -9,6 +9,9 @@ use crate::rules::rollout::CloneSet;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
+/// The fix for a budget that never has a slot.
+pub const OFFER: &str =
+    "with podballast's webhook, annotate the budget podballast.dev/surge: \"true\" to start the replacement first";
 const DEFAULT_DEADLINE_SECONDS: i64 = 600;
 /// The volumes that a second pod on another node cannot share.
 const UNSHARED_VOLUMES: [&str; 9] = [

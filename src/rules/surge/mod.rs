@@ -9,6 +9,6 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-pub use eligibility::{Obstacle, Surgeable, adds_pod_first, is_on};
+pub use eligibility::{OFFER, Obstacle, Surgeable, adds_pod_first, is_on};
 pub use request::{consider, note_read_only};
 pub use steps::{Phase, Step, Steps, give_back};

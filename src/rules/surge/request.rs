@@ -57,7 +57,7 @@ fn refusal(pod: &Pod<'_>, decision: &Decision, cluster: &Cluster<'_>, settings: 
         let steps = decision.explanation.iter().filter(|step| step.step != "verdict").cloned().collect();
         let message = format!("{} cannot be evicted{news}", pod.pod_title());
         Decision {
-            limited_by: Some(Target::of(budget)),
+            limited_by: Some(Target::of(budget).into()),
             warnings: decision.warnings.clone(),
             ..Decision::after(steps, reason, message)
         }

@@ -1,6 +1,7 @@
 //! Prometheus metrics.
 
 mod objects;
+mod register;
 mod replica;
 
 pub use replica::Metrics;

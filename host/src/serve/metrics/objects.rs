@@ -1,6 +1,6 @@
 //! The metrics of each budget and spread. They are made anew for each scrape, so a series ends with its object.
 
-use super::replica::{Labelled, register};
+use super::register::{Labelled, register};
 use crate::clock::now;
 use parking_lot::Mutex;
 use podballast_core::context::Slot;

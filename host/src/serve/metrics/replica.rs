@@ -1,6 +1,7 @@
 //! The metrics of the replica itself.
 
 use super::objects::ObjectMetrics;
+use super::register::{Labelled, register};
 use crate::client::Result;
 use podballast_core::model::{Reason, Settings};
 use podballast_core::ops::writing::Cache;
@@ -9,9 +10,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::registry::{Metric, Registry};
-
-pub(super) type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
+use prometheus_client::registry::Registry;
 
 pub struct Metrics {
     registry: Registry,
@@ -27,11 +26,6 @@ pub struct Metrics {
     pub reconcile_seconds: Histogram,
     pub batch_size: Histogram,
     pub objects: ObjectMetrics,
-}
-
-pub(super) fn register<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
-    registry.register(name, help, metric.clone());
-    metric
 }
 
 impl Metrics {

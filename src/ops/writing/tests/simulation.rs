@@ -26,10 +26,12 @@ const SKEW: i64 = 200;
 
 type Action = Box<dyn FnOnce(&mut Simulation)>;
 
+type CarryOut = dyn FnOnce(&mut Simulation, Decision);
+
 /// A client that waits, and what becomes of its request once it is allowed.
 pub struct Client {
     deadline: i64,
-    carry_out: Box<dyn FnOnce(&mut Simulation, Decision)>,
+    carry_out: Box<CarryOut>,
 }
 
 struct Replica {
