@@ -1,18 +1,20 @@
-// The command line on a large snapshot, beside `jq length` on the same file. Needs jq and GNU time.
+// The command line on a large snapshot, beside counting its objects. Needs GNU time, jq, and go-yq in YQ or on PATH.
 import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { stringify } from 'yaml';
 import { heading, isWanted, row, usage } from './measure.js';
 import { constraints, find, node } from './objects.js';
 
 const [PODS_PER_NODE, PODS_PER_WORKLOAD] = [30, 30];
+const AS_KUBECTL = { indentSeq: false, sortMapEntries: true, version: '1.1' } as const;
 
 /** Every workload has a budget of each kind, and pods all over the cluster. */
 export function writeSnapshot(file: string, nodes: number, namespaces: number): void {
-  const output = openSync(file, 'w');
-  let separator = '{"apiVersion":"v1","kind":"List","items":[';
+  const [output, isYaml] = [openSync(file, 'w'), file.endsWith('.yaml')];
+  let separator = isYaml ? 'apiVersion: v1\nitems:\n' : '{"apiVersion":"v1","kind":"List","items":[';
   const put = (text: string): void => {
-    writeSync(output, separator + text);
-    separator = ',';
+    writeSync(output, separator + (isYaml ? stringify([JSON.parse(text)], AS_KUBECTL) : text));
+    separator = isYaml ? '' : ',';
   };
   const model = (kind: string, prefix: string, spec?: object): string => {
     const object = find(kind, prefix);
@@ -46,32 +48,35 @@ export function writeSnapshot(file: string, nodes: number, namespaces: number): 
       );
     }
   }
-  writeSync(output, ']}');
+  writeSync(output, isYaml ? 'kind: List\n' : ']}');
   closeSync(output);
 }
 
 export function benchDrain(): void {
   const folder = mkdtempSync(`${tmpdir()}/podballast-`);
-  const file = `${folder}/snapshot.json`;
-  const times = ['`jq length`, s', 'One node, s', 'Every node, s', 'jq, of one', 'jq, of every'];
+  const counters = { json: ['jq', 'length'], yaml: [process.env.YQ ?? 'yq', '.items | length'] };
+  const times = ['jq or yq, s', 'One node, s', 'Every node, s', 'The peer, of one', 'The peer, of every'];
   heading(['Snapshot', 'MB', ...times, 'Memory, of the file']);
   try {
-    for (const [title, nodes, namespaces] of [
-      ['500 nodes, 15,000 pods', 500, 50],
-      ['5,000 nodes, 150,000 pods', 5000, 500],
-      ['the same in one namespace', 5000, 1],
+    for (const [title, format, nodes, namespaces] of [
+      ['JSON, 15,000 pods', 'json', 500, 50],
+      ['JSON, 150,000 pods', 'json', 5000, 500],
+      ['JSON, 150,000 pods in one namespace', 'json', 5000, 1],
+      ['YAML, 4,500 pods', 'yaml', 150, 15],
+      ['YAML, 18,000 pods', 'yaml', 600, 60],
     ] as const) {
       if (!isWanted(title)) continue;
+      const file = `${folder}/snapshot.${format}`;
       writeSnapshot(file, nodes, namespaces);
       const megabytes = statSync(file).size / 1e6;
-      const [jq, one, every] = [
-        usage(['jq', 'length', file]),
+      const [peer, one, every] = [
+        usage([...counters[format], file]),
         usage(['dist/podballast', 'drain', 'worker-2', '-f', file]),
         usage(['dist/podballast', 'drain', '-f', file]),
       ];
       const memory = (Math.max(one.megabytes, every.megabytes) / megabytes).toFixed(2);
-      const ratios = [one, every].map(({ seconds }) => (jq.seconds / seconds).toFixed(1));
-      row([title, megabytes.toFixed(0), jq.seconds, one.seconds, every.seconds, ...ratios, memory]);
+      const ratios = [one, every].map(({ seconds }) => (peer.seconds / seconds).toFixed(1));
+      row([title, megabytes.toFixed(0), peer.seconds, one.seconds, every.seconds, ...ratios, memory]);
     }
   } finally {
     rmSync(folder, { recursive: true });

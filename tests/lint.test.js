@@ -233,7 +233,7 @@ test("KEDA's ScaledObject is an autoscaler, and any minimum lifts fewer replicas
   const found = (autoscalers, replicas) =>
     report({ owners: [web(replicas)], budgets: [native({ minAvailable: 1 })], autoscalers }).findings;
   for (const minimum of [undefined, 0, 1])
-    assert.equal(found(keda(minimum), 3)[0].fix, 'raise its minReplicaCount to 2');
+    assert.match(found(keda(minimum), 3)[0].fix, /; or raise its minReplicaCount to 2$/);
   assert.deepEqual([...found(keda(2), 1), ...found(scaler(2), 1)], []);
 });
 

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 const KUBECTL_ERRORS: [&str; 3] =
     ["Error from server", "Unable to connect to the server", "The connection to the server"];
 
+const LARGE_VALUE: usize = 1 << 16;
 const MAX_DEPTH: usize = 128;
 /// Aliases may repeat this much, and this many times the file's size, which bounds what a small file can expand to.
 const REPEATED_BYTES: usize = 16 << 20;
@@ -41,9 +42,15 @@ impl Lines {
         self.last = self.last.max(line);
     }
 
-    fn push(&mut self, value: &Self, separator: char) {
+    fn push(&mut self, mut value: Self, separator: char) {
         self.advance_to(value.first);
-        self.json.push_str(&value.json);
+        // A dump's list of items is nearly all of it, and a copy would double the memory.
+        if value.json.len() > self.json.len() + LARGE_VALUE {
+            value.json.insert_str(0, &self.json);
+            self.json = value.json;
+        } else {
+            self.json.push_str(&value.json);
+        }
         self.json.push(separator);
         self.last = self.last.max(value.last);
     }
@@ -121,7 +128,7 @@ impl<'y> Converter<'y> {
         let mut list = Lines::of("[".into());
         while let Some(item) = self.next_inside()? {
             list.advance_to(item.1);
-            list.push(&self.value(item, depth)?, ',');
+            list.push(self.value(item, depth)?, ',');
         }
         Ok(list.close(']'))
     }
@@ -143,11 +150,11 @@ impl<'y> Converter<'y> {
                 entries.push((key, line, value));
             }
         }
-        if depth == 1 { self.document(&entries, &merged) } else { Ok(object(&entries, &merged)) }
+        if depth == 1 { self.document(&mut entries, &merged) } else { Ok(object(&mut entries, &merged)) }
     }
 
     /// A document's own map. Objects that were joined without `---`, as `>>` joins them, are read as several.
-    fn document(&mut self, entries: &[Entry<'y>], merged: &[(String, Lines)]) -> Result<Lines, ManifestError> {
+    fn document(&mut self, entries: &mut [Entry<'y>], merged: &[(String, Lines)]) -> Result<Lines, ManifestError> {
         let count = |name: &str| entries.iter().filter(|(key, ..)| key == name).count();
         let is_manifest = count("apiVersion") > 0;
         let is_error = |(key, _, value): &&Entry<'_>| {
@@ -166,41 +173,61 @@ impl<'y> Converter<'y> {
             return Ok(object(entries, merged));
         }
         let (mut objects, mut rest) = (Lines::default(), entries);
-        while let Some((_, line, _)) = rest.first() {
+        while let Some(&(_, line, _)) = rest.first() {
             let mut seen = FxHashSet::default();
             let own = rest.iter().take_while(|(key, ..)| seen.insert(key)).count();
-            let (own, others) = rest.split_at_checked(own).unwrap_or((rest, &[]));
+            let (own, others) = rest.split_at_mut_checked(own).unwrap_or_default();
             let has = |name: &str| own.iter().any(|(key, ..)| key == name);
             if !(has("apiVersion") && has("kind")) {
                 let message = "several objects are joined here without `---`, and this one is cut short";
-                return Err(ManifestError::at_line(*line, message).of_partial_dump());
+                return Err(ManifestError::at_line(line, message).of_partial_dump());
             }
-            if rest.len() < entries.len() && !has("items") {
+            if !objects.json.is_empty() && !has("items") {
                 let message =
                     "there is no `---` before this object; all are read here, but kubectl reads only the last";
-                self.warnings.push(ManifestError::at_line(*line, message));
+                self.warnings.push(ManifestError::at_line(line, message));
             }
-            objects.push(&object(own, merged), ' ');
+            objects.push(object(own, merged), ' ');
             rest = others;
         }
         Ok(objects)
     }
 }
 
-fn object(entries: &[Entry<'_>], merged: &[(String, Lines)]) -> Lines {
+/// Takes the entries' values.
+fn object(entries: &mut [Entry<'_>], merged: &[(String, Lines)]) -> Lines {
+    // kubectl sorts its keys, which shows at once that none is repeated.
+    let is_plain = merged.is_empty() && entries.is_sorted_by(|a, b| a.0 < b.0);
     // Of a repeated key the last stands, as in kubectl; Helm's output often has one.
-    let mut seen = FxHashSet::default();
-    let stands: Vec<bool> = entries.iter().rev().map(|(key, ..)| seen.insert(key.as_ref())).collect();
-    let own = entries.iter().zip(stands.into_iter().rev()).filter(|(_, stands)| *stands);
-    let own = own.map(|((key, line, value), _)| (key.as_ref(), *line, value));
-    let inherited = merged.iter().filter(|(key, _)| seen.insert(key)).map(|(key, value)| (key.as_str(), 0, value));
-    let mut map = Lines::of("{".into());
-    for (key, line, value) in own.chain(inherited) {
+    let mut last = FxHashMap::<String, usize>::default();
+    if !is_plain {
+        last.extend(entries.iter().enumerate().map(|(index, (key, ..))| (key.to_string(), index)));
+    }
+    let size: usize = entries.iter().map(|(key, _, value)| key.len() + value.json.len() + 5).sum();
+    let mut map = Lines::of(String::with_capacity(size.min(LARGE_VALUE) + 2) + "{");
+    let mut add = |key: &str, line: usize, value: Lines| {
         map.advance_to(line);
-        map.json.extend([&json::write(&key), ":"]);
+        push_string(&mut map.json, key);
+        map.json.push(':');
         map.push(value, ',');
+    };
+    for (index, (key, line, value)) in entries.iter_mut().enumerate() {
+        if is_plain || last.get(key.as_ref()) == Some(&index) {
+            add(key, *line, std::mem::take(value));
+        }
+    }
+    for (key, value) in merged.iter().filter(|(key, _)| last.insert(key.clone(), 0).is_none()) {
+        add(key, 0, Lines::of(value.json.clone()));
     }
     map.close('}')
+}
+
+fn push_string(json: &mut String, text: &str) {
+    if text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+        json.push_str(&json::write(&text));
+    } else {
+        json.extend(["\"", text, "\""]);
+    }
 }
 
 fn merged_entries(value: &str) -> Option<Vec<(String, Lines)>> {
@@ -250,7 +277,7 @@ pub fn to_json(yaml: &str) -> Result<(String, Vec<ManifestError>), ManifestError
     while let Some(next) = converter.next()? {
         if next.0.is_node() {
             all.advance_to(next.1);
-            all.push(&converter.value(next, 0)?, ' ');
+            all.push(converter.value(next, 0)?, ' ');
         }
     }
     Ok((all.json, converter.warnings))
