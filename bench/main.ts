@@ -1,6 +1,7 @@
 // usage: ./build.sh bench [TABLE...] [--row PATTERN]
 // Prints the tables of docs/speed.md.
 import { benchBusy } from './busy.js';
+import { benchChurn } from './churn.js';
 import { benchDrain } from './drain.js';
 import { benchFit } from './fit.js';
 import { benchGrowth } from './growth.js';
@@ -19,6 +20,7 @@ const benchmarks = {
   growth: benchGrowth,
   webhook: benchWebhook,
   busy: benchBusy,
+  churn: benchChurn,
   hosts: benchHosts,
   kubewarden: benchKubewarden,
   playground: benchPlayground,

@@ -100,6 +100,32 @@ describe('beside Kruise', withKruise, () => {
     await cluster.apply(budget(2));
   });
 
+  test("a CloneSet's only pod is replaced before it goes", async () => {
+    const updateStrategy = { maxUnavailable: 0, maxSurge: 1 };
+    const game = {
+      ...k.workload('CloneSet', 'game', 1, { spec: { updateStrategy } }),
+      apiVersion: 'apps.kruise.io/v1alpha1',
+    };
+    game.spec.template.metadata.annotations = { 'test/start-ms': '3000' };
+    const guard = k.budget('game', { targetRef: k.refTo(game), minAvailable: 1 }, k.options({ surge: 'true' }));
+    await cluster.apply(alpha(game), alpha(guard));
+    const pods = async () =>
+      (await cluster.pods('shop')).filter(
+        ({ metadata }) => metadata.labels.app === 'game' && !metadata.deletionTimestamp,
+      );
+    const isReady = ({ status }) =>
+      status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+    const old = await until('its pod', async () => (await pods()).find(isReady));
+    await until('the request', async () => /is started first/.test((await cluster.evict(old)).body.message), 10);
+    await until('the replacement alone', async () => {
+      const now = await pods();
+      assert.ok(now.some(isReady));
+      return now.length === 1 && now[0].metadata.uid !== old.metadata.uid;
+    });
+    await cluster.kubectl(['delete', '-n', 'shop', 'pub/game', 'cloneset/game']);
+    await until('its pods to go', async () => (await cluster.pods('shop')).length === 6);
+  });
+
   test('with the gates on again, Kruise carries on from ours', async () => {
     assert.equal((await podballast('hand-over', '--undo')).status, 0);
     await until(

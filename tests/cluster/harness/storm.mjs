@@ -8,7 +8,7 @@
 //       `drain` cordons the nodes first, and retries a 429 every 5 s for half a minute, as kubectl does.
 //   storm.mjs spread [--replicas 60] [--limit 5]
 //       Scales from 0 under a WorkloadSpread whose first subset holds at most `limit` pods.
-//   --bare leaves the budget or spread out, to measure the floor.
+//   --bare leaves the budget or spread out, to measure the floor. --native uses a PodDisruptionBudget instead.
 //   --direct URL --ca FILE sends the reviews of evict, delete or spread straight to the webhook, which
 //       takes the API server's own work out of the figure. --rounds N hits every pod N times.
 //   --pid PID adds that process's CPU time per request during the storm, and its memory.
@@ -31,6 +31,7 @@ const {
     parallel: number('60'),
     rounds: number('1'),
     bare: { type: 'boolean' },
+    native: { type: 'boolean' },
     direct: { type: 'string' },
     ca: { type: 'string' },
     pid: { type: 'string' },
@@ -128,7 +129,12 @@ async function inParallel(queue, send) {
 }
 
 async function disruptAll() {
-  await createKruiseObject('policy.kruise.io', 'PodUnavailableBudget', { targetRef, maxUnavailable: limit });
+  const native = {
+    metadata: { name: 'web' },
+    spec: { selector: { matchLabels: { app: 'web' } }, maxUnavailable: limit },
+  };
+  if (values.native) await must('POST', `/apis/policy/v1/namespaces/${namespace}/poddisruptionbudgets`, native);
+  else await createKruiseObject('policy.kruise.io', 'PodUnavailableBudget', { targetRef, maxUnavailable: limit });
   await scaleUp('readyReplicas');
   await must('PATCH', `/api/v1/namespaces/${namespace}`, { metadata: { annotations: { 'test/hold-ready': 'true' } } });
   await sleep(2000);
