@@ -140,6 +140,27 @@ records! {
         pub message: String,
         /// The smallest change that clears it.
         pub fix: String,
+        /// The ways to make that fix by changing objects. Any one of them does it.
+        #[serde(default)]
+        pub edits: Vec<Edit>,
+    }
+
+    /// One way to make a blocker's fix.
+    pub struct Edit {
+        /// The edit in words.
+        pub message: String,
+        /// All of these make it.
+        pub patches: Vec<ObjectPatch>,
+    }
+
+    /// A change to one object.
+    pub struct ObjectPatch {
+        /// The object's namespace.
+        pub namespace: String,
+        /// The object.
+        pub object: crate::Reference,
+        /// A JSON merge patch, as `kubectl patch --type merge` takes.
+        pub patch: crate::Object,
     }
 
     /// A pod's controller, the Deployment above that, or a pod that has no controller.

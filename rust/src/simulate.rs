@@ -2,9 +2,13 @@
 
 use crate::admit::Decision;
 use crate::context::Context;
+use crate::drain::ObjectPatch;
+use crate::fit::Unknown;
 use crate::object::{Object, Reference};
+use crate::rollout::Pass;
 use crate::settings::Settings;
 use serde::{Deserialize, Deserializer, Serialize};
+use std::collections::BTreeMap;
 
 operation!("simulate": Simulate => Simulation);
 
@@ -22,6 +26,12 @@ impl Simulate {
 pub enum Action {
     /// Only brings the statuses up to date.
     Look,
+    /// Like `Look`, and says which rule the pod fails on each node.
+    Explain(PodName),
+    /// Has the controllers catch up with the specs, as they do after `kubectl apply`.
+    Apply,
+    /// Changes a workload, a budget or an autoscaler, such as by an edit that a drain plan offers.
+    Patch(ObjectPatch),
     /// Evicts the pod if that is admitted. Its controller replaces it.
     Evict(PodName),
     /// Deletes the pod if that is admitted. Its controller replaces it.
@@ -34,6 +44,23 @@ pub enum Action {
     Drain {
         /// The node's name.
         name: String,
+    },
+    /// Cordons several nodes, and tries each of their pods once.
+    DrainNodes {
+        /// The nodes' names.
+        nodes: Vec<String>,
+        /// Try only these, each as `namespace/name`.
+        pods: Option<Vec<String>>,
+    },
+    /// Takes nodes and their pods away at once.
+    Lose {
+        /// The nodes' names.
+        nodes: Vec<String>,
+    },
+    /// Adds a copy of each of the nodes, with only its DaemonSets' pods.
+    AddNodes {
+        /// The names of the nodes to copy.
+        nodes: Vec<String>,
     },
     /// Uncordons a node.
     Uncordon {
@@ -65,6 +92,13 @@ pub enum Action {
     Ready,
     /// Like `Ready`, but pods that run and are unready stay so.
     Start,
+    /// Lets time pass until nothing more happens by itself.
+    Wait {
+        /// The namespace of `workload`.
+        namespace: String,
+        /// A CloneSet whose controller makes no pass meanwhile.
+        workload: Option<Reference>,
+    },
 }
 
 /// Names a pod.
@@ -102,6 +136,18 @@ records! {
         pub events: Vec<Event>,
         /// The cluster, summed up for display.
         pub overview: Overview,
+        /// For [`Action::Rollout`]: the pass that the controller made.
+        pub batch: Option<Pass>,
+        /// For [`Action::Explain`].
+        pub nodes: Option<NodeVerdicts>,
+    }
+
+    /// What each node says to one pod.
+    pub struct NodeVerdicts {
+        /// The first of the scheduler's rules that the pod fails, by the name of the node. The other nodes accept it.
+        pub refused: BTreeMap<String, String>,
+        /// Why the real scheduler may answer otherwise.
+        pub unknowns: Vec<Unknown>,
     }
 
     /// One thing that happened.
@@ -138,6 +184,18 @@ records! {
         pub zone: String,
         /// Whether it is unschedulable.
         pub cordoned: bool,
+        /// `None` if the node does not say what it has room for.
+        pub requested: Option<Requested>,
+    }
+
+    /// How much of a node's allocatable resources its pods request, in percent.
+    pub struct Requested {
+        /// Of its CPU.
+        pub cpu: i64,
+        /// Of its memory.
+        pub memory: i64,
+        /// Of the number of pods that it may run.
+        pub pods: i64,
     }
 
     /// A pod in an overview.

@@ -98,7 +98,8 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
 
     /// Takes an object out, as a simulated deletion does.
     pub(crate) fn remove(&mut self, namespace: &str, name: &str) {
-        self.0.retain(|object| object.name() != name || object.namespace() != namespace);
+        let start = self.0.partition_point(|object| (object.namespace(), object.name()) < (namespace, name));
+        self.0.drain(start..start + self.named(namespace, name).len());
     }
 
     pub fn all(&self) -> &[Object<'a, Spec, Status>] {

@@ -1,5 +1,6 @@
 //! The context bundle: the objects around a request, what is still needed of them, and who owns each pod.
 
+mod autoscaler;
 mod cluster;
 mod describe;
 mod fetch;
@@ -14,6 +15,7 @@ mod resources;
 mod slot;
 mod supply;
 
+pub use autoscaler::Autoscaler;
 pub use cluster::{Cluster, NotFound};
 pub use describe::describe_error;
 pub use fetch::{Fetch, MOST_GETS, fetch_named};

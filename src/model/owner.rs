@@ -1,6 +1,6 @@
 //! A workload of any kind, as far as its scale goes.
 
-use super::{IntOrPercent, LabelSelector, Object, Sort, StringMap, WorkloadKind};
+use super::{IntOrPercent, LabelSelector, Object, OwnerReference, Sort, StringMap, WorkloadKind};
 use crate::json::{Inherit, Raw};
 use crate::{Error, quoted};
 use serde::Deserialize;
@@ -35,6 +35,12 @@ impl Inherit for OwnerStatus<'_> {}
 impl<'a> Owner<'a> {
     pub fn workload_kind(&self) -> WorkloadKind {
         WorkloadKind::of(&self.api_version, &self.kind)
+    }
+
+    /// The reference to this workload that its pods have.
+    pub fn as_controller(&self) -> OwnerReference<'a> {
+        let (name, uid) = (self.metadata.name.clone(), self.metadata.uid.clone());
+        OwnerReference { api_version: self.api_version.clone(), kind: self.kind.clone(), name, uid, controller: true }
     }
 
     /// How many pods the workload asks for, if that is known.

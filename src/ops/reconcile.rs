@@ -53,7 +53,12 @@ pub fn reconcile(ReconcileInput { context, settings }: ReconcileInput<'_>) -> Lo
 }
 
 pub fn reconcile_cluster(cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Reconciliation> {
-    let (budgets, spreads) = subjects(cluster, None, settings)?;
+    reconcile_within(cluster, None, settings)
+}
+
+/// The budgets and spreads of one namespace, or with `None` of every one.
+pub fn reconcile_within(cluster: &Cluster<'_>, namespace: Option<&str>, settings: &Settings) -> Lookup<Reconciliation> {
+    let (budgets, spreads) = subjects(cluster, namespace, settings)?;
     let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
     // A pod that is being replaced is seen to even if its budget has gone.
     let pods = cluster.pods.as_ref().map_or(&[][..], |pods| pods.all());

@@ -147,11 +147,13 @@ impl<'c> Targets<'c> {
     }
 
     /// A spread tries its patches on its target's template, and compares it with those of the target's ReplicaSets.
+    /// A simulation compares a CloneSet's with its revisions.
     fn has_template_compared(&self, owner: &Owner<'_>) -> bool {
         let is_aimed_at = |Target { target_ref, .. }: &Target| {
             target_ref.names(owner) || owner.metadata.controller().is_some_and(|above| target_ref.matches(above))
         };
-        owner.workload_kind() != WorkloadKind::Custom && self.beside(owner).any(is_aimed_at)
+        let kind = owner.workload_kind();
+        kind == WorkloadKind::CloneSet || (kind != WorkloadKind::Custom && self.beside(owner).any(is_aimed_at))
     }
 
     fn replicas_paths<'s>(&'s self, owner: &Owner<'_>, settings: &'s Settings) -> Vec<&'s String> {

@@ -67,6 +67,7 @@ const SPEC: &[Field] = &[
     plain("progressDeadlineSeconds").by(SURGE),
     plain("reserveOrdinals").by(RECONCILE | QUESTIONS),
     plain("podManagementPolicy").by(DRAIN),
+    object("ordinals", &[plain("start")]).by(DRAIN),
     plain("parallelism").by(TARGET),
     plain("backoffLimit").by(DRAIN),
     plain("backoffLimitPerIndex").by(DRAIN),

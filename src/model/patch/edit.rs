@@ -25,3 +25,17 @@ pub fn append(value: &mut Value, path: &[&str], items: &[Value]) {
         }
     }
 }
+
+/// Applies a JSON merge patch (RFC 7386), in which `null` takes a field away.
+pub fn merge(value: &mut Value, patch: &Value) {
+    let Value::Object(fields) = patch else { return patch.clone_into(value) };
+    if !value.is_object() {
+        *value = Value::Object(Map::new());
+    }
+    for (key, part) in fields {
+        match (part, &mut *value) {
+            (Value::Null, Value::Object(own)) => drop(own.remove(key)),
+            (_, value) => merge(entry(value, &[key]), part),
+        }
+    }
+}

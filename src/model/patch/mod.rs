@@ -5,5 +5,5 @@ mod edit;
 mod strategic;
 
 pub use diff::{PatchOperation, apply, diff};
-pub use edit::{append, entry};
+pub use edit::{append, entry, merge};
 pub use strategic::merge_into_pod;

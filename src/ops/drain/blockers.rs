@@ -2,6 +2,7 @@
 
 use super::budgets::{BudgetId, Counted, Obstacle};
 use super::candidates::Fate;
+use super::edits::Edit;
 use super::model::{Model, Mover};
 use super::no_replacement::unreplaced;
 use super::operators;
@@ -13,12 +14,12 @@ use super::surgeable::Surge;
 use super::surges;
 use super::treatment::controller_kind;
 use super::workloads::{JobSpec, Workload};
-use crate::context::{Cluster, Lookup};
-use crate::model::{Owner, Pod, Reference, Settings, WorkloadKind, some_of};
+use crate::context::{Autoscaler, Cluster, Lookup};
+use crate::model::{Object, Owner, Pod, Reference, Settings, WorkloadKind, some_of};
+use crate::rules::budget::Remedy;
 use crate::rules::budget::pdb::{PdbState, overlap_message};
 use crate::rules::budget::pdb_deletion::guards_deletions;
 use crate::rules::scheduling::Id;
-use serde::Deserialize;
 
 /// `stuck` are the pods that the obstacle holds, and `short` those that its budget has lost.
 pub(super) fn explain<'p>(
@@ -108,9 +109,10 @@ fn by_budget<'p>(
         if let Some(job) = running_job(stuck.candidate.pod) {
             return Ok(job_running(&shortage.title, &shortage.numbers, &job));
         }
-        let mut blocker = never_allows(&shortage, &stuck.candidate.workload, cluster);
+        let mut blocker = never_allows(&shortage, budget.object(), &stuck.candidate.workload, cluster);
         if let Some(offer) = surges::offer(budget, stuck, model)? {
             blocker.fix = format!("{offer}; or {}", blocker.fix);
+            blocker.edits.insert(0, Edit::surge(budget.object()));
         } else if let Surge::Impossible(obstacle) = &stuck.candidate.surge {
             blocker.message += &format!("; no replacement can be started first: {}", obstacle.why);
             if obstacle.is_unknown {
@@ -186,16 +188,28 @@ fn unavailable(Shortage { title, numbers, down, pods, .. }: &Shortage<'_>) -> Bl
     Blocker::new(BlockReason::PodsUnavailable, format!("{title} has no slot: {numbers}; {cause}{job}"), fix)
 }
 
-fn never_allows(shortage: &Shortage<'_>, workload: &Workload<'_>, cluster: &Cluster<'_>) -> Blocker {
+fn never_allows(
+    shortage: &Shortage<'_>,
+    budget: &Object<'_>,
+    workload: &Workload<'_>,
+    cluster: &Cluster<'_>,
+) -> Blocker {
     let Shortage { title, limit, numbers, at_best, .. } = shortage;
     let scaled = shortage.scale_of(workload).or(shortage.workloads.first().copied());
-    let mut fix = limit.remedy(*at_best, scaled.map(|(owner, scale)| (owner.reference().to_string(), scale)));
+    let mut remedies = limit.remedies(*at_best, scaled.map(|(owner, scale)| (owner.reference().to_string(), scale)));
+    let mut fix = Remedy::any_of(&remedies);
     if shortage.unselected > 0 {
         fix = format!("have it select all {} pods of {}, and leave one of them a slot", workload.active, workload.name);
-    } else if let Some(autoscaler) = scaled.and_then(|(owner, _)| autoscaler_of(owner, cluster)) {
-        fix = format!("{fix}; {autoscaler} sets the replicas, so scale by raising its minReplicas");
+        remedies.clear();
+    } else if let Some(autoscaler) = scaled.and_then(|(owner, _)| Autoscaler::of(owner, cluster)) {
+        let (name, [minimum, _]) = (autoscaler.object.reference(), autoscaler.fields());
+        fix = format!("{fix}; {name} sets the replicas, so scale by raising its {minimum}");
     }
-    Blocker::new(BlockReason::BudgetNeverAllows, format!("{title} never has a slot: {numbers}"), fix)
+    let edits = remedies.iter().filter_map(|remedy| Edit::of(remedy, budget, scaled, cluster)).collect();
+    Blocker {
+        edits,
+        ..Blocker::new(BlockReason::BudgetNeverAllows, format!("{title} never has a slot: {numbers}"), fix)
+    }
 }
 
 /// A slot is of no use unless the pod that it makes way for has a node.
@@ -208,16 +222,4 @@ fn add_room_to_fix(blocker: &mut Blocker, mover: &Mover<'_>, model: &mut Model<'
         }
     }
     Ok(())
-}
-
-fn autoscaler_of(workload: &Owner<'_>, cluster: &Cluster<'_>) -> Option<String> {
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Spec {
-        scale_target_ref: Reference,
-    }
-    let mut autoscalers = cluster.autoscalers.as_ref()?.within(Some(workload.namespace())).iter();
-    let found =
-        autoscalers.find(|scaler| scaler.spec_view::<Spec>().is_ok_and(|spec| spec.scale_target_ref.names(workload)));
-    found.map(|autoscaler| autoscaler.reference().to_string())
 }

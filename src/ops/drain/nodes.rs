@@ -85,7 +85,7 @@ fn autoscaler_of(node: &Node<'_>) -> Option<&'static str> {
 pub(super) const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
 
 /// Kubernetes itself deletes the pods of a node that is tainted as out of service.
-fn is_down(node: &Node<'_>) -> Result<bool, Error> {
+pub(super) fn is_down(node: &Node<'_>) -> Result<bool, Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Status<'a> {

@@ -23,6 +23,7 @@ pub(super) fn defer(
     blocker.set_reason(BlockReason::OperatorDecides);
     blocker.message =
         format!("{}; but {sign}{webhooks}, so an operator may move the pod or lift the budget", blocker.message);
+    blocker.edits.clear();
     blocker.fix = "see how the operator handles a drain; it may undo a change to its budget or its pods".into();
     Ok(())
 }

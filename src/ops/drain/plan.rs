@@ -1,5 +1,6 @@
 //! The answer of `drain`.
 
+use super::edits::Edit;
 use crate::model::{Pod, Sort};
 use crate::rules::scheduling::Rule;
 use serde::Serialize;
@@ -94,12 +95,15 @@ pub struct Blocker {
     pub message: String,
     /// The smallest change that clears it.
     pub fix: String,
+    /// The ways to make that fix by changing objects. Any one of them does it.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub edits: Vec<Edit>,
 }
 
 impl Blocker {
     pub(super) fn new(reason: BlockReason, message: String, fix: String) -> Self {
-        let (budget, pods, refused) = Default::default();
-        Self { outcome: reason.usual_outcome(), reason, budget, pods, refused, message, fix }
+        let (budget, pods, refused, edits) = Default::default();
+        Self { outcome: reason.usual_outcome(), reason, budget, pods, refused, message, fix, edits }
     }
 
     pub(super) fn set_reason(&mut self, reason: BlockReason) {

@@ -1,6 +1,6 @@
 //! What holds a drain up whatever the budgets and the scheduler do.
 
-use super::nodes::{DrainedNode, OUT_OF_SERVICE};
+use super::nodes::{DrainedNode, OUT_OF_SERVICE, is_down};
 use super::options::{DrainOptions, DrainTool};
 use super::plan::{BlockReason, Blocker};
 use super::treatment::DO_NOT_DISRUPT;
@@ -30,8 +30,14 @@ pub(super) fn finalizers_holding(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup
     Ok(if is_held { finalizers } else { Vec::new() })
 }
 
+/// Whether the pod stays on its node even once it is deleted.
+pub fn lingers(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<bool> {
+    let node = cluster.nodes()?.named("", &pod.spec.node_name).first().filter(|_| !pod.is_finished());
+    Ok(node.map_or(Ok(false), is_down)? || !finalizers_holding(pod, cluster)?.is_empty())
+}
+
 /// The kubelet's reason, if a container of an unready pod keeps failing to start.
-pub(super) fn start_failure(pod: &Pod<'_>) -> Result<Option<&'static str>, Error> {
+pub fn start_failure(pod: &Pod<'_>) -> Result<Option<&'static str>, Error> {
     const REASONS: [&str; 5] =
         ["CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "InvalidImageName", "CreateContainerConfigError"];
     if pod.is_ready() || !pod.is_active() {
@@ -74,13 +80,18 @@ pub(super) fn by_node_annotation(node: &DrainedNode<'_>, options: &DrainOptions)
     })
 }
 
-/// Pods that the input leaves out cannot block a plan, which must not pass for a drain that finishes.
-pub(super) fn by_missing_pods(cluster: &Cluster<'_>) -> Lookup<Option<Blocker>> {
+/// How many pods the workload's status says that it has.
+pub fn reported_replicas(owner: &Owner<'_>) -> Result<i64, Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Status {
         replicas: i64,
     }
+    Ok(owner.status_view::<Status>()?.replicas)
+}
+
+/// Pods that the input leaves out cannot block a plan, which must not pass for a drain that finishes.
+pub(super) fn by_missing_pods(cluster: &Cluster<'_>) -> Lookup<Option<Blocker>> {
     let has_no_pods = cluster.pods(None)?.is_empty();
     let mut namespaces: Vec<&str> = Vec::new();
     let is_listed = |owner: &&Owner<'_>| owner.workload_kind().has_replicas() && !owner.is_terminating();
@@ -90,7 +101,7 @@ pub(super) fn by_missing_pods(cluster: &Cluster<'_>) -> Lookup<Option<Blocker>> 
             return Err(Error::at("context.pods", message).into());
         }
         let is_new = namespaces.last() != Some(&owner.namespace());
-        if is_new && cluster.pods(Some(owner.namespace()))?.is_empty() && owner.status_view::<Status>()?.replicas > 0 {
+        if is_new && cluster.pods(Some(owner.namespace()))?.is_empty() && reported_replicas(owner)? > 0 {
             namespaces.push(owner.namespace());
         }
     }

@@ -122,7 +122,7 @@ impl Treatment {
     }
 }
 
-pub(super) fn controller_kind(pod: &Pod<'_>) -> Option<WorkloadKind> {
+pub fn controller_kind(pod: &Pod<'_>) -> Option<WorkloadKind> {
     pod.metadata.controller().map(|controller| controller.workload_kind())
 }
 

@@ -81,6 +81,11 @@ pub(super) fn ask_for_controller(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup
     }
 }
 
+/// Why nothing would make another pod in place of this one, if nothing would.
+pub fn why_not_replaced(pod: &Pod<'_>, cluster: &Cluster<'_>) -> Result<Option<&'static str>, Error> {
+    Ok(Workload::new(0, pod, &[], identify(pod, cluster).2, cluster)?.why_not_replaced(pod, cluster))
+}
+
 pub(super) fn ordinal(pod: &Pod<'_>) -> u32 {
     pod.name().rsplit_once('-').and_then(|(_, number)| number.parse().ok()).unwrap_or(0)
 }

@@ -5,6 +5,7 @@ use crate::model::{BudgetStatus, Reference, Settings, Status, WorkloadKind, shor
 use crate::ops::reconcile::Reconciliation;
 use crate::rules::budget::{Unavailable, unavailability};
 use crate::rules::rollout::{REVISION_HASH, Revisions};
+use crate::rules::scheduling::{Arena, Requested, Scheduler};
 use crate::rules::spread::{Placement, Spread};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -27,6 +28,8 @@ pub struct NodeView {
     /// Empty if it has none.
     pub zone: String,
     pub cordoned: bool,
+    /// Null if the node does not say what it has room for.
+    pub requested: Option<Requested>,
 }
 
 #[derive(Debug, Serialize)]
@@ -137,10 +140,13 @@ impl Overview {
                 (node.label("topology.kubernetes.io/zone").unwrap_or_default(), node.spec.unschedulable),
             );
         }
-        overview.nodes = nodes
-            .into_iter()
-            .map(|(name, (zone, cordoned))| NodeView { name: name.into(), zone: zone.into(), cordoned })
-            .collect();
+        // What the scheduler cannot read is an error only once a pod must be placed.
+        let arena = Arena::new();
+        let mut scheduler = Scheduler::new(cluster, &arena).ok();
+        for (name, (zone, cordoned)) in nodes {
+            let requested = scheduler.as_mut().and_then(|scheduler| scheduler.requested(scheduler.node(name)?).ok()?);
+            overview.nodes.push(NodeView { name: name.into(), zone: zone.into(), cordoned, requested });
+        }
         overview.now = cluster.now()?.to_string();
         Ok(overview)
     }

@@ -1,39 +1,44 @@
-//! What happens to single pods: admission, the scheduler and the kubelet.
+//! What happens to single pods: admission and the kubelet.
 
 use super::world::World;
 use crate::context::Lookup;
 use crate::model::patch::{apply, entry};
-use crate::model::{Origin, Owner, Phase, Pod, Sort};
-use crate::rules::scheduling::{Arena, Scheduler};
-use rustc_hash::FxHashMap;
+use crate::model::{Origin, Owner, OwnerReference, Phase, Pod};
+use crate::ops::drain::{lingers, start_failure};
 use serde_json::{Value, json};
 
 /// The reason on the Ready condition of a pod that we restarted, which tells it from one that is failing.
 const STARTING: &str = "Starting";
 
 pub(super) fn is_starting(pod: &Pod<'_>) -> bool {
-    pod.is_active()
-        && (pod.status.phase != Phase::Running || pod.condition("Ready").is_some_and(|c| c.reason == STARTING))
+    let is_new = matches!(pod.status.phase, Phase::Pending | Phase::Unset) && matches!(start_failure(pod), Ok(None));
+    pod.is_active() && (is_new || pod.condition("Ready").is_some_and(|c| !c.is_true() && c.reason == STARTING))
 }
 
 impl<'a> World<'a> {
-    fn condition(&self, kind: &str, is_true: bool) -> Value {
+    pub(super) fn condition(&self, kind: &str, is_true: bool) -> Value {
         json!({"type": kind, "status": if is_true { "True" } else { "False" }, "lastTransitionTime": self.now.to_string()})
     }
 
-    /// Evicts or deletes the pod if that is admitted. True if it is gone.
+    /// Evicts or deletes the pod if that is admitted. True if it is gone, or terminates for good.
     pub(super) fn remove(&mut self, pod: &Pod<'a>, by_eviction: bool) -> Lookup<bool> {
         let request = match by_eviction {
             true => json!({"operation": "CREATE", "subResource": "eviction", "name": pod.name()}),
             false => json!({"operation": "DELETE", "name": pod.name(), "oldObject": pod.view::<Value>()?}),
         };
         let decided = self.admit(pod.namespace(), request)?;
-        let is_gone = self.conclude(decided)?;
-        if is_gone {
-            self.drop_pod(pod.namespace(), pod.name());
-            self.reconcile()?;
+        if !self.conclude(decided)? {
+            return Ok(false);
         }
-        Ok(is_gone)
+        if lingers(pod, &self.cluster)? {
+            let since = pod.metadata.deletion_timestamp.unwrap_or(self.now).to_string();
+            self.change_pod(pod, |pod| *entry(pod, &["metadata", "deletionTimestamp"]) = since.into())?;
+            self.note(format!("{} stays terminating: a finalizer keeps it, or its node is down", pod.pod_title()));
+        } else {
+            self.drop_pod(pod);
+        }
+        self.reconcile(Some(pod.namespace()))?;
+        Ok(true)
     }
 
     pub(super) fn update(&mut self, pod: &Pod<'a>) -> Lookup<()> {
@@ -69,20 +74,32 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    /// Makes a pod from a template, through admission. Without a name it gets one as from `generateName`.
-    pub(super) fn create(&mut self, owner: &Owner<'a>, template: &Value, name: Option<String>) -> Lookup<()> {
+    pub(super) fn create_for(&mut self, owner: &Owner<'a>, template: &Value, name: Option<String>) -> Lookup<()> {
+        let pod = json!({"metadata": template.get("metadata"), "spec": template.get("spec")}).to_string();
+        Pod::parse(&pod, Origin::at("spec.template")).map_err(|fault| owner.locate(fault))?;
+        self.create(owner.namespace(), &owner.as_controller(), template, name)
+    }
+
+    /// Makes a pending pod from a template, through admission. Without a name it gets one as from `generateName`.
+    pub(super) fn create(
+        &mut self,
+        namespace: &str,
+        controller: &OwnerReference<'_>,
+        template: &Value,
+        name: Option<String>,
+    ) -> Lookup<()> {
         let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": template.get("metadata"), "spec": template.get("spec")});
-        let controller = json!({"apiVersion": *owner.api_version, "kind": *owner.kind, "name": owner.name(), "uid": *owner.metadata.uid, "controller": true});
-        let prefix = format!("{}-", owner.name());
+        let reference = json!({"apiVersion": *controller.api_version, "kind": *controller.kind, "name": *controller.name, "uid": *controller.uid, "controller": true});
+        let prefix = format!("{}-", controller.name);
         for (field, value) in [
-            ("namespace", owner.namespace().into()),
-            ("ownerReferences", json!([controller])),
+            ("namespace", namespace.into()),
+            ("ownerReferences", json!([reference])),
             ("name", name.into()),
             ("generateName", prefix.as_str().into()),
         ] {
             *entry(&mut pod, &["metadata", field]) = value;
         }
-        let decided = self.admit(owner.namespace(), json!({"operation": "CREATE", "object": pod}))?;
+        let decided = self.admit(namespace, json!({"operation": "CREATE", "object": pod}))?;
         let (decision, _) = &decided;
         apply(&mut pod, &decision.patch);
         let is_placed = !decision.patch.is_empty() || !decision.warnings.is_empty();
@@ -95,74 +112,35 @@ impl<'a> World<'a> {
         if name.is_null() {
             let names = (0_u32..)
                 .map(|attempt| format!("{prefix}{}", crate::model::hash::suffix(&[&uid, &attempt.to_string()])));
-            *name = names.into_iter().find(|name| self.pod(owner.namespace(), name).is_none()).into();
+            *name = names.into_iter().find(|name| self.pod(namespace, name).is_none()).into();
         }
         *entry(&mut pod, &["metadata", "uid"]) = uid.into();
         *entry(&mut pod, &["metadata", "creationTimestamp"]) = self.now.to_string().into();
         *entry(&mut pod, &["status", "phase"]) = "Pending".into();
-        let pod = Pod::parse(self.texts.push_get(pod.to_string()), Origin::at("context.pods")).map_err(|fault| {
-            owner.locate(crate::Error::at("spec.template", format!("it gives an unreadable pod: {}", fault.message)))
-        })?;
-        let outcome = self.schedule(&pod)?.map_or("but no node can take it".into(), |node| format!("on node {node}"));
-        self.note(format!("{} creates {}, {outcome}", owner.reference(), pod.pod_title()));
+        if let Some(reason) = self.failure {
+            *entry(&mut pod, &["status", "containerStatuses"]) = json!([{"state": {"waiting": {"reason": reason}}}]);
+        }
+        let pod = Pod::parse(self.texts.push_get(pod.to_string()), Origin::at("context.pods"))?;
+        self.created.insert(pod.pod_title(), self.events.len());
+        self.note(format!("{} creates {}", controller.reference(), pod.pod_title()));
+        self.add_pod(pod);
         Ok(())
     }
 
-    /// Of the nodes that accept the pod, the one with the fewest of its siblings, and then the fewest pods.
-    fn best_node(&self, pod: &Pod<'a>) -> Lookup<Option<String>> {
-        let mut load = FxHashMap::<&str, (usize, usize)>::default();
-        for other in self.cluster.pods(None)? {
-            let (siblings, all) = load.entry(&other.spec.node_name).or_default();
-            (*siblings, *all) =
-                (*siblings + usize::from(other.metadata.controller() == pod.metadata.controller()), *all + 1);
-        }
-        let arena = Arena::new();
-        let mut scheduler = Scheduler::new(&self.cluster, &arena)?;
-        // No controller here provisions volumes, so a pod whose claim is missing would never run.
-        scheduler.assume_claims_exist();
-        let template = scheduler.template(pod)?;
-        let mut nodes: Vec<_> = scheduler.nodes().map(|node| (load.get(scheduler.node_name(node)), node)).collect();
-        nodes.arrange();
-        for (_, node) in nodes {
-            if scheduler.refusal(template, node)?.is_none() {
-                return Ok(Some(scheduler.node_name(node).into()));
-            }
-        }
-        Ok(None)
-    }
-
-    fn schedule(&mut self, pod: &Pod<'a>) -> Lookup<Option<String>> {
-        // Manifests come without nodes, and their pods must still be able to run.
-        let node = if self.cluster.nodes()?.all().is_empty() { Some("unknown".into()) } else { self.best_node(pod)? };
-        let mut scheduled = self.condition("PodScheduled", node.is_some());
-        if node.is_none() {
-            *entry(&mut scheduled, &["reason"]) = "Unschedulable".into();
-        }
-        self.change_pod(pod, |pod| {
-            *entry(pod, &["status", "conditions"]) = json!([scheduled]);
-            node.iter().for_each(|node| *entry(pod, &["spec", "nodeName"]) = node.as_str().into());
-        })?;
-        Ok(node)
-    }
-
-    /// Schedules what can be, and lets pods turn ready. Returns how many did.
-    pub(super) fn turn_ready(&mut self, also_failing: bool) -> Lookup<usize> {
-        let waiting = self.cluster.pods(None)?.iter().filter(|pod| pod.is_active() && !pod.is_ready());
-        let mut count = 0;
-        for pod in waiting.filter(|pod| also_failing || is_starting(pod)).cloned().collect::<Vec<_>>() {
-            if pod.spec.node_name.is_empty() && self.schedule(&pod)?.is_none() {
-                continue;
-            }
-            let Some(pod) = self.pod(pod.namespace(), pod.name()) else { continue };
+    /// Lets the unready pods that have a node, and that are chosen, turn ready. Returns how many did.
+    pub(super) fn turn_ready(&mut self, is_chosen: &dyn Fn(&Pod<'_>) -> bool) -> Lookup<usize> {
+        let is_up = |pod: &Pod<'_>| pod.is_ready() && pod.status.phase == Phase::Running;
+        let placed = self.cluster.pods(None)?.iter().filter(|pod| pod.is_active() && !pod.spec.node_name.is_empty());
+        let pods: Vec<_> = placed.filter(|pod| !is_up(pod) && is_chosen(pod)).cloned().collect();
+        for pod in &pods {
             let containers = pod.containers()?;
             let statuses = containers
                 .iter()
                 .map(|c| json!({"name": *c.name, "image": *c.image, "imageID": *c.image, "ready": true}));
             let conditions = [self.condition("PodScheduled", true), self.condition("Ready", true)];
             let status = json!({"phase": "Running", "conditions": conditions, "containerStatuses": statuses.collect::<Vec<_>>()});
-            self.change_pod(&pod, |pod| *entry(pod, &["status"]) = status)?;
-            count += 1;
+            self.change_pod(pod, |pod| *entry(pod, &["status"]) = status)?;
         }
-        Ok(count)
+        Ok(pods.len())
     }
 }

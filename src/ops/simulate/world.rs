@@ -1,10 +1,10 @@
 //! The model cluster: it plays the API server, and the host that commits effects.
 
 use crate::context::{Cluster, Listing, Lookup, NotFound};
-use crate::model::patch::{append, entry};
-use crate::model::{Decision, Effect, Object, Pod, Settings, Status, Taint, Target, Time};
+use crate::model::patch::entry;
+use crate::model::{Decision, Effect, Object, Pod, Settings, Status, Time, hash};
 use crate::ops::admit::Admission;
-use crate::ops::reconcile::{Reconciliation, reconcile_cluster};
+use crate::ops::reconcile::{Reconciliation, reconcile_within};
 use crate::{Error, json};
 use elsa::FrozenVec;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,14 @@ pub(super) struct World<'a> {
     /// The JSON of changed objects, which their views borrow.
     pub texts: &'a FrozenVec<String>,
     pub events: Vec<Event>,
-    pub serial: u32,
+    /// The titles of the new pods that the scheduler has not seen, each with the position of its event.
+    pub created: BTreeMap<String, usize>,
+    /// The pods that a spread has deleted, and that their controllers have not replaced.
+    pub rescheduled: Vec<Pod<'a>>,
+    /// While a pod that failed to start is replaced: the kubelet's reason, which holds for the new pod too.
+    pub failure: Option<&'static str>,
+    serial: u32,
+    pods_hash: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -56,7 +63,17 @@ pub(super) fn rewrite<'a, Spec: Deserialize<'a> + Default, Status: Deserialize<'
     Ok(())
 }
 
+fn hash_of(pod: &Pod<'_>) -> u64 {
+    hash::of(&[&pod.metadata.uid, pod.name()])
+}
+
 impl<'a> World<'a> {
+    pub fn new(cluster: Cluster<'a>, now: Time, settings: &'a Settings, texts: &'a FrozenVec<String>) -> Self {
+        let pods_hash = cluster.pods(None).unwrap_or_default().iter().fold(0, |sum, pod| sum ^ hash_of(pod));
+        let (events, created, rescheduled) = Default::default();
+        Self { cluster, now, settings, texts, events, created, rescheduled, failure: None, serial: 0, pods_hash }
+    }
+
     pub fn note(&mut self, message: String) {
         self.events.push(Event { message, decision: None, request: None });
     }
@@ -69,20 +86,24 @@ impl<'a> World<'a> {
         rewrite(self.texts, &mut self.cluster.pods, pod, change)
     }
 
-    pub fn drop_pod(&mut self, namespace: &str, name: &str) {
-        self.cluster.pods.iter_mut().for_each(|pods| pods.remove(namespace, name));
+    pub fn add_pod(&mut self, pod: Pod<'a>) {
+        self.pods_hash ^= hash_of(&pod);
+        self.cluster.pods.get_or_insert_default().put(pod);
     }
 
-    /// An id that no other in this cluster has.
+    pub fn drop_pod(&mut self, pod: &Pod<'_>) {
+        self.pods_hash ^= hash_of(pod);
+        self.cluster.pods.iter_mut().for_each(|pods| pods.remove(pod.namespace(), pod.name()));
+    }
+
+    pub fn set_clock(&mut self, now: Time) {
+        (self.now, self.cluster.now) = (now, Some(now));
+    }
+
+    /// An id that no other in this cluster has. Share links name pods that are named after these, so they must not change.
     pub fn unique(&mut self) -> String {
         self.serial += 1;
-        let pods = self.cluster.pods(None).unwrap_or_default();
-        let state =
-            pods.iter().fold(0_u64, |state, pod| state ^ crate::model::hash::of(&[&pod.metadata.uid, pod.name()]));
-        format!(
-            "{:016x}",
-            crate::model::hash::of(&[&state.to_string(), &self.now.to_string(), &self.serial.to_string()])
-        )
+        format!("{:016x}", hash::of(&[&self.pods_hash.to_string(), &self.now.to_string(), &self.serial.to_string()]))
     }
 
     /// Judges a request about a pod. `request` holds the fields that differ between requests.
@@ -127,11 +148,12 @@ impl<'a> World<'a> {
             Effect::SetStatus { target, status } => {
                 self.set_status(&target.kind, &target.namespace, &target.name, status)
             }
-            Effect::SetController { .. } => Ok(()),
-            Effect::Delete { target: Target { namespace, name, .. } }
-            | Effect::Evict { target: Target { namespace, name, .. } } => {
-                self.drop_pod(namespace, name);
-                self.note(format!("pod {namespace}/{name} was unschedulable for too long, so its spread deletes it"));
+            Effect::SetController { .. } | Effect::Evict { .. } => Ok(()),
+            Effect::Delete { target } => {
+                let Some(pod) = self.pod(&target.namespace, &target.name) else { return Ok(()) };
+                self.drop_pod(&pod);
+                self.note(format!("{} was unschedulable for too long, so its spread deletes it", pod.pod_title()));
+                self.rescheduled.push(pod);
                 Ok(())
             }
             Effect::Annotate { target, annotations, labels } => {
@@ -153,32 +175,14 @@ impl<'a> World<'a> {
         }
     }
 
-    /// One pass of our controller, and of Kubernetes' own for PodDisruptionBudgets.
-    pub fn reconcile(&mut self) -> Lookup<Reconciliation> {
-        let result = reconcile_cluster(&self.cluster, self.settings)?;
+    /// One pass of our controller, and of Kubernetes' own for PodDisruptionBudgets, over one namespace or all.
+    pub fn reconcile(&mut self, namespace: Option<&str>) -> Lookup<Reconciliation> {
+        let result = reconcile_within(&self.cluster, namespace, self.settings)?;
         result.effects.iter().try_for_each(|effect| self.commit(effect))?;
         for pdb in result.budgets.iter().filter(|budget| matches!(budget.status, Status::Disruption(_))) {
             self.set_status(&pdb.kind, &pdb.namespace, &pdb.name, &pdb.status)?;
         }
         Ok(result)
-    }
-
-    /// False if there is no such node.
-    pub fn cordon(&mut self, name: &str, is_cordoned: bool) -> Lookup<bool> {
-        let Some(node) = self.cluster.nodes()?.named("", name).first().cloned() else { return Ok(false) };
-        if node.spec.unschedulable != is_cordoned {
-            let taint = json!({"key": Taint::CORDON, "effect": "NoSchedule", "timeAdded": self.now.to_string()});
-            rewrite(self.texts, &mut self.cluster.nodes, &node, |node| {
-                *entry(node, &["spec", "unschedulable"]) = is_cordoned.into();
-                let taints = node.pointer_mut("/spec/taints").and_then(Value::as_array_mut);
-                taints
-                    .into_iter()
-                    .for_each(|taints| taints.retain(|taint| taint.get("key").is_none_or(|key| key != Taint::CORDON)));
-                append(node, &["spec", "taints"], Some(taint).filter(|_| is_cordoned).as_slice());
-            })?;
-            self.note(format!("node {name} is {}", if is_cordoned { "cordoned" } else { "uncordoned" }));
-        }
-        Ok(true)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot, Error> {

@@ -36,6 +36,7 @@ pub use kruise_updates::{
 };
 pub use options::{Grouping, Options, UnreadyPods};
 pub use pod_counts::PodCounts;
+pub use remedy::Remedy;
 pub use scope::Scope;
 pub use spec::{Budget, Limit, OPERATIONS_ANNOTATION, TOTAL_ANNOTATION, Terms, is_pdb};
 pub use state::{BudgetState, Verdict};

@@ -122,7 +122,7 @@ pub struct CloneSet<'a> {
     pub max_unavailable: i64,
     pub max_surge: i64,
     pub(super) scale_max_unavailable: Option<i64>,
-    pub(super) min_ready: i64,
+    pub min_ready: i64,
     pub(super) policy: Policy,
     pub(super) is_paused: bool,
     pub(super) priorities: Priorities,

@@ -6,6 +6,7 @@ mod claims;
 mod clone_set;
 mod controller;
 mod deletion_order;
+mod hooks;
 mod in_place;
 mod order;
 mod order_rule;

@@ -4,9 +4,7 @@ use super::batch::{Batch, How};
 use super::controller::Controller;
 use super::replica::{Hooked, Replica, State};
 use crate::context::Lookup;
-use crate::model::{
-    Condition, Metadata, Owner, OwnerReference, Phase, Pod, PodStatus, Sort, Time, counted, short_hash,
-};
+use crate::model::{Condition, Metadata, Owner, Phase, Pod, PodStatus, Sort, Time, counted, short_hash};
 use serde::Serialize;
 use std::cmp::Reverse;
 
@@ -37,10 +35,8 @@ pub enum Outcome {
 
 /// What every new or updated pod is taken to be: the template, running and ready.
 fn healthy_pod<'a>(clone_set: &Owner<'a>, template: &Metadata<'a>) -> Pod<'a> {
-    let Metadata { name, uid, namespace, .. } = clone_set.metadata.clone();
-    let (api_version, kind) = (clone_set.api_version.clone(), clone_set.kind.clone());
-    let controller = OwnerReference { api_version, kind, name, uid, controller: true };
-    let owner_references = crate::model::Controller(Some(controller.into())).into();
+    let namespace = clone_set.metadata.namespace.clone();
+    let owner_references = crate::model::Controller(Some(clone_set.as_controller().into())).into();
     let ready = Condition { kind: "Ready".into(), status: "True".into(), ..Condition::default() };
     let status = PodStatus {
         phase: Phase::Running,

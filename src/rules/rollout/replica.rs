@@ -27,6 +27,20 @@ pub enum State {
     Unknown,
 }
 
+impl State {
+    pub fn of(pod: &Pod<'_>) -> Self {
+        match pod.label(LIFECYCLE_STATE).unwrap_or_default() {
+            "" | "Normal" => Self::Normal,
+            "PreparingNormal" => Self::PreparingNormal,
+            "PreparingUpdate" => Self::PreparingUpdate,
+            "Updating" => Self::Updating,
+            "Updated" => Self::Updated,
+            "PreparingDelete" => Self::PreparingDelete,
+            _ => Self::Unknown,
+        }
+    }
+}
+
 /// Which of a hook's labels and finalizers a pod carries.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Hooked {
@@ -72,15 +86,7 @@ impl<'a> Replica<'a> {
     }
 
     pub fn of(pod: &'a Pod<'a>, set: &CloneSet<'_>, now: Time) -> Result<Self, Error> {
-        let state = match pod.label(LIFECYCLE_STATE).unwrap_or_default() {
-            "" | "Normal" => State::Normal,
-            "PreparingNormal" => State::PreparingNormal,
-            "PreparingUpdate" => State::PreparingUpdate,
-            "Updating" => State::Updating,
-            "Updated" => State::Updated,
-            "PreparingDelete" => State::PreparingDelete,
-            _ => State::Unknown,
-        };
+        let state = State::of(pod);
         let rank = DeletionRank::of(pod)?;
         let hooks = set.hooks.as_ref();
         let all_hooks =

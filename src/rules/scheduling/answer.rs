@@ -78,6 +78,15 @@ impl fmt::Display for Refused {
     }
 }
 
+/// How much of a node's allocatable resources its pods request, in percent.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Requested {
+    pub cpu: i64,
+    pub memory: i64,
+    pub pods: i64,
+}
+
 /// Why the real scheduler may answer otherwise.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "SchedulingUnknown"))]

@@ -1,6 +1,6 @@
 //! The filters themselves: which nodes accept a pod, and which rule refuses each of the others.
 
-use super::answer::{Fit, Rule, Unknown, UnknownReason};
+use super::answer::{Fit, Requested, Rule, Unknown, UnknownReason};
 use super::counts::Counter;
 use super::scheduler::Scheduler;
 use super::spec::Spec;
@@ -154,6 +154,17 @@ impl<'a> Scheduler<'a> {
             (left as f64 * 100.0 / allocatable.get(resource).max(1) as f64) as i64
         };
         Ok((share(Resource::CPU) + share(Resource::MEMORY)) / 2)
+    }
+
+    /// `None` if the node does not say what it has room for.
+    pub fn requested(&mut self, node: NodeId) -> Result<Option<Requested>, Error> {
+        let Some(Load { allocatable: Some(allocatable), free, .. }) = self.load(node)? else { return Ok(None) };
+        let percent = |resource| {
+            let used = allocatable.get(resource).saturating_sub(free.get(resource));
+            (used as f64 * 100.0 / allocatable.get(resource).max(1) as f64) as i64
+        };
+        let [cpu, memory, pods] = [Resource::CPU, Resource::MEMORY, Resource::PODS].map(percent);
+        Ok(Some(Requested { cpu, memory, pods }))
     }
 
     /// The pods of lower priority on the nodes that would accept the pod without them.

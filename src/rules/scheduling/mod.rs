@@ -17,8 +17,9 @@ mod tests;
 mod usage;
 mod volumes;
 
-pub use answer::{Fit, Refused, Rule, Unknown, UnknownReason};
+pub use answer::{Fit, Refused, Requested, Rule, Unknown, UnknownReason};
 pub use replacement::Replacement;
 pub use scheduler::{Arena, Checkpoint, Scheduler};
 pub use selections::namespace_matches;
+pub use spares::{spare_name, spare_node};
 pub use table::{Id, NodeId, PodId, TemplateId};

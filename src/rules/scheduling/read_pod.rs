@@ -22,9 +22,9 @@ impl<'a> Scheduler<'a> {
         self.read_pod(pod, self.pod(pod), None)
     }
 
-    /// From now on, a claim or volume that the context lacks ties a pod to no node, where it would refuse them all.
-    pub fn assume_claims_exist(&mut self) {
-        self.assumes_claims = true;
+    /// While this is on, a claim or volume that the context lacks ties a pod to no node, where it would refuse them all.
+    pub fn assume_claims_exist(&mut self, is_on: bool) {
+        self.assumes_claims = is_on;
     }
 
     pub(super) fn read_pod(

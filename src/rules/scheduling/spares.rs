@@ -3,8 +3,9 @@
 use super::nodes::NodeState;
 use super::scheduler::Scheduler;
 use super::table::NodeId;
+use crate::Error;
 use crate::model::Node;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use std::rc::Rc;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -17,6 +18,25 @@ const PASSING_TAINTS: [&str; 6] = [
     "DeletionCandidateOfClusterAutoscaler",
     "aws-node-termination-handler/",
 ];
+
+pub fn spare_name(like: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    (1..).map(|number| format!("{like}-spare-{number}")).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// A new node with the labels, the lasting taints and the room of another.
+pub fn spare_node(like: &Node<'_>, name: &str) -> Result<Value, Error> {
+    // Storage drivers, among others, repeat a node's name in labels of their own.
+    let is_own_name = |value: &str| value == like.name() || Some(value) == like.label(HOSTNAME);
+    let labels = like.metadata.labels.iter();
+    let labels: Map<_, _> =
+        labels.map(|(key, value)| (key.into(), json!(if is_own_name(value) { name } else { value }))).collect();
+    let taints =
+        like.spec.taints.iter().filter(|taint| !PASSING_TAINTS.iter().any(|start| taint.key.starts_with(start)));
+    let taints: Vec<_> = taints.map(|t| json!({"key": *t.key, "value": *t.value, "effect": *t.effect})).collect();
+    let status = json!({"allocatable": like.status_view::<Value>()?.get("allocatable")});
+    let metadata = json!({"name": name, "labels": labels});
+    Ok(json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": {"taints": taints}, "status": status}))
+}
 
 impl Scheduler<'_> {
     /// Adds a new node that is like another, with a name of its own and only its DaemonSets' pods.
@@ -36,19 +56,9 @@ impl Scheduler<'_> {
 
     fn copy_node(&mut self, like: NodeId) -> Option<NodeId> {
         let original = Rc::clone(&self.nodes.entries.get(like)?.object);
-        let name =
-            (1..).map(|number| format!("{}-spare-{number}", original.name())).find(|name| self.node(name).is_none())?;
-        // Storage drivers, among others, repeat a node's name in labels of their own.
-        let is_own_name = |value: &str| value == original.name() || Some(value) == original.label(HOSTNAME);
-        let labels = original
-            .metadata
-            .labels
-            .iter()
-            .map(|(key, value)| (key.into(), json!(if is_own_name(value) { &name } else { value })));
-        let text = json!({"metadata": {"name": name, "labels": labels.collect::<serde_json::Map<_, _>>()}}).to_string();
-        let metadata = Node::parse(self.arena.push_get(text), original.origin).ok()?.metadata;
-        let mut copy = Node { metadata, ..Node::clone(&original) };
-        copy.spec.taints.retain(|taint| !PASSING_TAINTS.iter().any(|start| taint.key.starts_with(start)));
+        let name = spare_name(original.name(), |name| self.node(name).is_some());
+        let text = self.arena.push_get(spare_node(&original, &name).ok()?.to_string());
+        let copy = Node::parse(text, original.origin).ok()?;
         let id = self.nodes.push(copy, false);
         self.known.spares.entry(like).or_default().push(id);
         Some(id)

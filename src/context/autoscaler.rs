@@ -1,0 +1,46 @@
+//! HorizontalPodAutoscalers and KEDA's ScaledObjects, read into one form.
+
+use super::Cluster;
+use crate::model::{Object, Owner, Reference};
+use serde::Deserialize;
+
+pub struct Autoscaler<'c> {
+    pub object: &'c Object<'c>,
+    /// The fewest pods that it runs while it runs any.
+    pub minimum: i64,
+    pub maximum: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    scale_target_ref: Reference,
+    #[serde(alias = "minReplicaCount")]
+    min_replicas: i32,
+    #[serde(alias = "maxReplicaCount")]
+    max_replicas: Option<i32>,
+}
+
+fn is_keda(object: &Object<'_>) -> bool {
+    object.kind == "ScaledObject"
+}
+
+impl<'c> Autoscaler<'c> {
+    /// The one that sizes the workload. One that cannot be read sizes nothing.
+    pub fn of(workload: &Owner<'_>, cluster: &'c Cluster<'c>) -> Option<Self> {
+        let read = |object: &'c Object<'c>| {
+            let Spec { scale_target_ref: target, min_replicas, max_replicas } = object.spec_view().ok()?;
+            let kind = if target.kind.is_empty() && is_keda(object) { "Deployment" } else { &target.kind };
+            let (minimum, maximum) = (min_replicas.max(1).into(), max_replicas.map(i64::from));
+            (workload.kind == kind && workload.name() == target.name).then_some(Self { object, minimum, maximum })
+        };
+        let all = cluster.autoscalers.as_ref()?.within(Some(workload.namespace()));
+        // KEDA makes a HorizontalPodAutoscaler of its own, and would undo a change to that.
+        all.iter().filter_map(read).max_by_key(|autoscaler| is_keda(autoscaler.object))
+    }
+
+    /// The names of its minimum and its maximum.
+    pub fn fields(&self) -> [&'static str; 2] {
+        if is_keda(self.object) { ["minReplicaCount", "maxReplicaCount"] } else { ["minReplicas", "maxReplicas"] }
+    }
+}

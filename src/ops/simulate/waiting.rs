@@ -1,0 +1,108 @@
+//! What happens by itself as time passes: pods stop and start, controllers catch up, and reservations expire.
+
+use super::pods::is_starting;
+use super::world::World;
+use crate::context::Lookup;
+use crate::model::{Owner, SECOND, Status, WorkloadKind, counted};
+use crate::ops::drain::{lingers, reported_replicas};
+use crate::ops::reconcile::{ObjectStatus, Reconciliation};
+
+/// How long a pod takes to turn ready.
+const START: i64 = 5 * SECOND;
+/// A spread tries a subset again and again for a pod that fits nowhere, so only this many deadlines are waited for.
+const MOST_DEADLINES: usize = 8;
+
+fn has_reservations(statuses: &Reconciliation) -> bool {
+    statuses.budgets.iter().any(|ObjectStatus { status, .. }| match status {
+        Status::Budget(status) => status.reservation_count() > 0,
+        Status::Disruption(status) => !status.disrupted_pods.is_empty(),
+        _ => false,
+    })
+}
+
+impl<'a> World<'a> {
+    /// Controllers make the pods that they lack, and pods turn ready. The clock stands still.
+    pub(super) fn settle(&mut self, also_failing: bool) -> Lookup<()> {
+        self.answer_hooks()?;
+        let mut count = 0;
+        loop {
+            // Only a StatefulSet waits for one pod before it makes the next.
+            let is_due = |(owner, _): &(Owner<'_>, i64)| count == 0 || owner.workload_kind().is_stateful();
+            let due: Vec<_> = self.unsettled_workloads()?.into_iter().filter(is_due).collect();
+            due.iter().try_for_each(|(owner, _)| self.converge(owner))?;
+            self.schedule(true)?;
+            match self.turn_ready(&|pod| also_failing || is_starting(pod))? {
+                0 => break,
+                more => count += more,
+            }
+        }
+        self.note(format!("{} turned ready", counted(count, "pod")));
+        Ok(())
+    }
+
+    /// Lets time pass until nothing more happens. The controller of `rolling` is left for a `rollout` action to move.
+    pub(super) fn wait(&mut self, rolling: Option<&Owner<'a>>) -> Lookup<()> {
+        let (began, mut count) = (self.now, 0);
+        for _ in 0..MOST_DEADLINES {
+            count += self.catch_up(rolling)?;
+            let statuses = self.reconcile(None)?;
+            let has_pending = self.cluster.pods(None)?.iter().any(|p| p.is_active() && p.spec.node_name.is_empty());
+            match statuses.recheck_at.filter(|_| has_pending || has_reservations(&statuses)) {
+                _ if !self.rescheduled.is_empty() => {}
+                Some(deadline) => self.set_clock(deadline.max(self.now.plus(SECOND))),
+                None => break,
+            }
+            self.reconcile(None)?;
+        }
+        count += self.catch_up(rolling)?;
+        if let Some(clone_set) = rolling.filter(|owner| owner.workload_kind() == WorkloadKind::CloneSet) {
+            self.outlast_min_ready(clone_set)?;
+        }
+        if self.now > began {
+            self.note(format!(
+                "{} s pass, and {} turned ready",
+                (self.now.0 - began.0) / SECOND,
+                counted(count, "pod")
+            ));
+        }
+        Ok(())
+    }
+
+    /// Does all that waits for no deadline, and returns how many pods turned ready.
+    fn catch_up(&mut self, rolling: Option<&Owner<'a>>) -> Lookup<usize> {
+        let is_rolling = |owner: &Owner<'_>| rolling.is_some_and(|rolling| rolling.title() == owner.title());
+        let terminating: Vec<_> = self.cluster.pods(None)?.iter().filter(|pod| pod.is_terminating()).cloned().collect();
+        for pod in terminating {
+            if !lingers(&pod, &self.cluster)? {
+                self.drop_pod(&pod);
+            }
+        }
+        for pod in std::mem::take(&mut self.rescheduled) {
+            self.replace(&pod)?;
+        }
+        let mut count = 0;
+        loop {
+            self.answer_hooks()?;
+            for (owner, pods) in self.unsettled_workloads()? {
+                // These make pods in their own time. Any other has made all that it can, or the input lacks its pods.
+                let is_gradual = owner.workload_kind().is_stateful() || owner.workload_kind() == WorkloadKind::CloneSet;
+                if is_gradual && !is_rolling(&owner) && (pods > 0 || reported_replicas(&owner)? == 0) {
+                    self.converge(&owner)?;
+                }
+            }
+            self.schedule(true)?;
+            if !self.cluster.pods(None)?.iter().any(|pod| is_starting(pod) && !pod.spec.node_name.is_empty()) {
+                return Ok(count);
+            }
+            self.set_clock(self.now.plus(START));
+            count += self.turn_ready(&is_starting)?;
+        }
+    }
+
+    /// Places the pods that this action has created, and lets only those turn ready. Returns how many did.
+    pub(super) fn start_created(&mut self) -> Lookup<usize> {
+        let created = self.created.clone();
+        self.schedule(false)?;
+        self.turn_ready(&|pod| created.contains_key(&pod.pod_title()))
+    }
+}
