@@ -1,5 +1,5 @@
 # A blocked drain
-# Drain node-2. The cache has one pod and its budget wants one, so that pod can never leave.
+# Drain node-2. The cache has one pod and its budget wants one, so that pod can never leave. Make the fix.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: { namespace: shop, name: cache }

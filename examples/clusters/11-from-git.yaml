@@ -1,5 +1,5 @@
 # Manifests from git
-# There are no pods here, and lint still sees that the autoscaler's minimum leaves the budget no slot.
+# The text has no pods, so the autoscaler's minimum is made. Lint sees that it leaves the budget no slot.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: { namespace: shop, name: api }

@@ -1,8 +1,15 @@
-import type { ActionType, Overview, WorkloadView } from 'podballast';
+import type { ActionType, NodeVerdicts, Overview, WorkloadView } from 'podballast';
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import { podId, stateOf, workloadId, type Selection } from './Picture.js';
+import { Fit } from './Fit.js';
+import { stateOf } from './Picture.js';
+import type { Selection } from './selection.js';
 import type { Commands } from './state.js';
+import { nameOf, type Subject } from './walk.js';
+import { counted, podId, workloadId } from './wording.js';
+
+/** The most that `spec.replicas` can hold. */
+const MOST_REPLICAS = 2 ** 31 - 1;
 
 function Scale({
   workload: { namespace, reference, replicas },
@@ -19,7 +26,7 @@ function Scale({
   return (
     <form class="row" onSubmit={submit}>
       <label>
-        Replicas <input key={replicas} ref={field} type="number" min={0} required defaultValue={replicas ?? 0} />
+        Replicas <input key={replicas} ref={field} type="number" min={0} max={MOST_REPLICAS} required defaultValue={replicas ?? 0} />
       </label>
       <button class="primary">Scale</button>
     </form>
@@ -29,17 +36,26 @@ function Scale({
 interface Props {
   overview: Overview;
   selection?: Selection;
+  /** What the nodes say to the chosen pod, if it is pending. */
+  verdicts?: NodeVerdicts | string;
   commands: Commands;
+  onSelect(selection: Selection): void;
   onClose(): void;
 }
 
 /** What can be done to the chosen pod, node or workload. */
-export function Actions({ overview, selection, commands, onClose }: Props): JSX.Element {
+export function Actions({ overview, selection, verdicts, commands, onSelect, onClose }: Props): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
-  useEffect(
-    () => box.current?.querySelector<HTMLElement>('input, button')?.focus({ preventScroll: true }),
-    [selection],
-  );
+  useEffect(() => {
+    if (selection?.kind === 'nodes' && selection.isAdding) return;
+    box.current?.querySelector<HTMLElement>('input, button')?.focus({ preventScroll: true });
+    box.current?.parentElement?.scrollTo(0, 0);
+  }, [selection]);
+  // The plan takes this card's place.
+  const plan = (subject: Subject) => (): void => {
+    commands.plan(subject);
+    onClose();
+  };
 
   const panel = (kind: string, name: string, detail: string, controls: ComponentChildren): JSX.Element => (
     <div
@@ -53,13 +69,14 @@ export function Actions({ overview, selection, commands, onClose }: Props): JSX.
         <span class="muted">{kind}</span> {name}
       </h3>
       <p class="muted">{detail}</p>
+      {verdicts && <Fit verdicts={verdicts} nodes={overview.nodes.length} />}
       <div class="row">{controls}</div>
       <button class="close" aria-label="Close" onClick={onClose}>
         ✕
       </button>
     </div>
   );
-  const chosen = <T,>(kind: Selection['kind'], items: T[], idOf: (item: T) => string): T | undefined =>
+  const chosen = <T,>(kind: 'pod' | 'workload', items: T[], idOf: (item: T) => string): T | undefined =>
     selection?.kind === kind ? items.find((item) => idOf(item) === selection.id) : undefined;
 
   const pod = chosen('pod', overview.pods, podId);
@@ -83,14 +100,26 @@ export function Actions({ overview, selection, commands, onClose }: Props): JSX.
       ],
     );
   }
-  const node = chosen('node', overview.nodes, ({ name }) => name);
-  if (node) {
-    const count = overview.pods.filter((pod) => pod.node === node.name).length;
-    return panel('Node', node.name, `${count} pod${count === 1 ? '' : 's'}${node.cordoned ? ', cordoned' : ''}.`, [
-      <button class="primary" onClick={() => commands.drain(node.name)}>
+  if (selection?.kind === 'nodes') {
+    const { zone, isAdding = false } = selection;
+    const present = overview.nodes.filter(({ name }) => selection.nodes.includes(name));
+    const [nodes, cordoned] = [present.map(({ name }) => name), present.filter((node) => node.cordoned)];
+    const names = new Set(nodes);
+    const pods = counted(overview.pods.filter(({ node }) => names.has(node)).length, 'pod');
+    const isOne = nodes.length === 1 && !zone;
+    const detail = isOne ? `${pods}${cordoned.length > 0 ? ', cordoned' : ''}.` : `${pods} on ${counted(nodes.length, 'node')}.`;
+    return panel(zone ? 'Zone' : isOne ? 'Node' : 'Nodes', nameOf({ nodes, zone }), detail, [
+      <button class="primary" disabled={nodes.length === 0} onClick={plan({ nodes, zone })}>
         Drain
       </button>,
-      node.cordoned && <button onClick={() => commands.act([{ type: 'uncordon', name: node.name }])}>Uncordon</button>,
+      <button disabled={nodes.length === 0} onClick={plan({ nodes, zone, lost: true })}>
+        What if {zone || isOne ? 'it is' : 'they are'} lost?
+      </button>,
+      cordoned.length > 0 && <button onClick={() => commands.act([{ type: 'uncordon', nodes }])}>Uncordon</button>,
+      <label class="check">
+        <input type="checkbox" checked={isAdding} onChange={() => onSelect({ ...selection, isAdding: !isAdding })} /> Choose
+        more nodes
+      </label>,
     ]);
   }
   const workload = chosen('workload', overview.workloads, workloadId);
@@ -102,13 +131,13 @@ export function Actions({ overview, selection, commands, onClose }: Props): JSX.
       `In ${namespace}: ${available} available${replicas === null ? '; it cannot be scaled' : `, ${replicas} wanted`}.`,
       [
         replicas !== null && <Scale workload={workload} commands={commands} />,
-        revisions && <button onClick={() => commands.roll(workload)}>Play rollout</button>,
+        revisions && <button onClick={plan({ namespace, workload: reference })}>Play rollout</button>,
       ],
     );
   }
   return (
     <p class="card prompt muted">
-      Choose a pod to evict, delete or update it, a node to drain it, or a workload to scale it.
+      Choose a pod to evict, delete or update it, a node or a zone to drain it, or a workload to scale it.
     </p>
   );
 }

@@ -3,29 +3,24 @@ import { useRef, useState } from 'preact/hooks';
 import { Cluster } from './Cluster.js';
 import { Editor } from './Editor.js';
 import { examples } from './examples.js';
+import { droppedFiles } from './files.js';
 import { Raw } from './Raw.js';
 import { usePlayground } from './state.js';
+import { kept } from './storage.js';
+import { switchTheme } from './theme.js';
 
 const TABS = { cluster: 'Cluster', manifests: 'Manifests', raw: 'Raw JSON' };
 type Tab = keyof typeof TABS;
-
-function switchTheme(): void {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  style.colorScheme = document.documentElement.dataset.theme = isDark ? 'light' : 'dark';
-}
 
 export function App(): JSX.Element {
   const [state, isBusy, commands] = usePlayground();
   const { source, frame, problems, notice, isStale } = state;
   const [tab, setTab] = useState<Tab>('cluster');
   const chooser = useRef<HTMLInputElement>(null);
-  const openFirst = (files: FileList | null | undefined): void => {
-    if (files?.[0]) commands.openFile(files[0]);
-  };
   const drop = (event: DragEvent): void => {
-    if (event.dataTransfer?.files.length) event.preventDefault();
-    openFirst(event.dataTransfer?.files);
+    if (!event.dataTransfer?.types.includes('Files')) return;
+    event.preventDefault();
+    commands.openFiles(droppedFiles(event.dataTransfer));
   };
   const example = examples.findIndex(({ text }) => text === source.text);
   const fault = problems.find(({ severity }) => severity === 'error');
@@ -39,9 +34,9 @@ export function App(): JSX.Element {
         <select
           aria-label="Example"
           value={example}
-          onChange={({ currentTarget }) => commands.open({ text: examples[Number(currentTarget.value)]?.text })}
+          onChange={({ currentTarget }) => commands.open({ text: examples[Number(currentTarget.value)]?.text ?? kept('text') })}
         >
-          <option value={-1} disabled>
+          <option value={-1} disabled={example < 0 || !kept('text')}>
             Your manifests
           </option>
           {examples.map(({ title }, index) => (
@@ -49,13 +44,14 @@ export function App(): JSX.Element {
           ))}
         </select>
         <span class="row">
-          <button onClick={() => chooser.current?.click()}>Open file</button>
+          <button onClick={() => chooser.current?.click()}>Open files</button>
           <input
             hidden
             type="file"
+            multiple
             ref={chooser}
             onChange={({ currentTarget }) => {
-              openFirst(currentTarget.files);
+              if (currentTarget.files?.length) commands.openFiles([...currentTarget.files]);
               currentTarget.value = '';
             }}
           />
@@ -103,7 +99,7 @@ export function App(): JSX.Element {
             source={source}
             problems={problems}
             onEdit={commands.type}
-            onLargePaste={(text) => commands.openFile(new File([text], 'The pasted text'))}
+            onLargePaste={(text) => commands.openFiles([new File([text], 'The pasted text')])}
           />
         </section>
         <section class="view" aria-labelledby="view">
@@ -112,11 +108,11 @@ export function App(): JSX.Element {
           </h2>
           {isStale && (
             <p class="banner error" role="alert">
-              ✕ The manifests cannot be used{fault?.line ? ` (line ${fault.line})` : ''}: {fault?.message}
+              ✕ The manifests cannot be used{fault?.line ? ` (${source.files ? `${fault.file}, ` : ''}line ${fault.line})` : ''}: {fault?.message}
             </p>
           )}
           {frame &&
-            (tab === 'raw' ? <Raw moves={state.moves} /> : <Cluster state={state} frame={frame} commands={commands} />)}
+            (tab === 'raw' ? <Raw moves={state.moves} frame={frame} /> : <Cluster state={state} frame={frame} commands={commands} />)}
         </section>
       </main>
     </div>

@@ -1,4 +1,3 @@
-import { autocompletion } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { yaml } from '@codemirror/lang-yaml';
 import { HighlightStyle, syntaxHighlighting } from '@codemirror/language';
@@ -8,10 +7,11 @@ import { EditorView, keymap, lineNumbers } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import { complete } from './completion.js';
+import { completion } from './completion.js';
+import { LARGEST_EDITABLE, sizeOf, type Source } from './files.js';
 import { Limited } from './Limited.js';
-import { LARGEST_EDITABLE, type Source } from './state.js';
-import type { Problem } from './worker.js';
+import type { Problem } from './problems.js';
+import { some } from './wording.js';
 
 const fromOutside = Annotation.define<boolean>();
 const colours = HighlightStyle.define([
@@ -43,7 +43,7 @@ export function Editor({ source, problems, onEdit, onLargePaste }: Props): JSX.E
       parent: parent.current as HTMLElement,
       extensions: [
         [lineNumbers(), lintGutter(), history(), keymap.of([...defaultKeymap, ...historyKeymap])],
-        [yaml(), syntaxHighlighting(colours), autocompletion({ override: [complete], icons: false })],
+        [yaml(), syntaxHighlighting(colours), completion],
         EditorView.contentAttributes.of({ 'aria-label': 'Manifests, as YAML or JSON', tabindex: '0' }),
         // The page opens a dropped file; the editor would insert it.
         EditorView.domEventHandlers({ paste, drop: (event) => Boolean(event.dataTransfer?.files.length) }),
@@ -92,17 +92,16 @@ export function Editor({ source, problems, onEdit, onLargePaste }: Props): JSX.E
 
   return (
     <>
-      {source.file && (
+      {source.files && (
         <p class="notice">
-          {source.file.name} ({(source.file.size / 1e6).toFixed(1)} MB) is loaded, but is too large to edit here. Typing
-          below starts afresh.
+          Loaded: {some(source.files.map(({ name }) => name))}. At {(sizeOf(source.files) / 1e6).toFixed(1)} MB that is too large to edit here, or to keep. Typing below starts afresh.
         </p>
       )}
       <div class="editor" ref={parent} />
       <div class="problems" role="group" aria-label="Errors and lint findings" tabIndex={0}>
         {problems.length === 0 && <p class="muted">✓ Lint finds nothing.</p>}
         <Limited as="ul" items={problems} first={30} noun="findings">
-          {({ severity, code, message, line, fix, manifest }) => (
+          {({ severity, code, message, file, line, fix, manifest }) => (
             <li class={`problem ${severity}`}>
               <span class="sign" aria-hidden="true">
                 {SIGNS[severity]}
@@ -110,8 +109,8 @@ export function Editor({ source, problems, onEdit, onLargePaste }: Props): JSX.E
               <div>
                 <strong>{severity}</strong> {code && <code>{code}</code>}{' '}
                 {line &&
-                  (source.file ? (
-                    `line ${line}`
+                  (source.files ? (
+                    `${file}, line ${line}`
                   ) : (
                     <button class="link" onClick={() => show(line)}>
                       line {line}

@@ -1,6 +1,8 @@
 import type { BudgetGauge, Overview, SubsetGauge } from 'podballast';
 import type { JSX } from 'preact';
 import { Limited } from './Limited.js';
+import type { Shown } from './selection.js';
+import { counted } from './wording.js';
 
 interface Gauge {
   kind: string;
@@ -19,7 +21,7 @@ function ofBudget({ kind, namespace, name, group, total, available, desired, all
   return {
     kind,
     name: `${namespace}/${name}${group === null ? '' : ` for ${group}`}`,
-    headline: isEmpty ? 'no pods' : allowed === 0 ? 'no slot' : `${allowed} slot${allowed === 1 ? '' : 's'}`,
+    headline: isEmpty ? 'no pods' : allowed === 0 ? 'no slot' : counted(allowed, 'slot'),
     isSpent: allowed === 0,
     detail: `${available} available, ${desired} of ${total} needed${reserved > 0 ? `, ${reserved} reserved` : ''}`,
     value: available,
@@ -39,29 +41,17 @@ function ofSubset(subset: SubsetGauge, all: SubsetGauge[]): Gauge {
     name,
     headline: unschedulable ? 'unschedulable' : limit,
     isSpent: unschedulable,
-    detail: `${replicas} pod${replicas === 1 ? '' : 's'}${minimum > 0 ? `, at least ${minimum}` : ''}`,
+    detail: `${counted(replicas, 'pod')}${minimum > 0 ? `, at least ${minimum}` : ''}`,
     value: replicas,
     mark: cap ?? undefined,
     scale: Math.max(cap ?? together, replicas, 1),
   };
 }
 
-export function Gauges({
-  overview: { budgets, subsets },
-  matches,
-}: {
-  overview: Overview;
-  matches(...texts: string[]): boolean;
-}): JSX.Element {
-  const gauges = [...budgets.map(ofBudget), ...subsets.map((subset) => ofSubset(subset, subsets))];
+export function Gauges({ overview, shown }: { overview: Overview; shown: Shown }): JSX.Element {
+  const gauges = [...shown.budgets.map(ofBudget), ...shown.subsets.map((subset) => ofSubset(subset, overview.subsets))];
   return (
-    <Limited
-      as="ul"
-      class="gauges"
-      items={gauges.filter(({ kind, name }) => matches(kind, name))}
-      first={6}
-      noun="gauges"
-    >
+    <Limited as="ul" class="gauges" items={gauges} first={6} noun="gauges">
       {({ kind, name, headline, isSpent, detail, value, mark, scale }) => (
         <li key={`${kind} ${name}`} class={`gauge ${isSpent ? 'spent' : ''}`}>
           <span class="muted kind">{kind}</span>

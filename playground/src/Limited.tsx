@@ -6,13 +6,16 @@ interface Props<T> {
   class?: string;
   items: T[];
   first: number;
+  /** However few were asked for, this many are shown. */
+  least?: number;
   noun: string;
   children(item: T, index: number): ComponentChild;
 }
 
 /** Shows the first of many items, so that a large cluster costs the page no more than a small one. */
-export function Limited<T>({ as: List, items, first, noun, children, ...rest }: Props<T>): JSX.Element | null {
-  const [shown, setShown] = useState(first);
+export function Limited<T>({ as: List, items, first, least = 0, noun, children, ...rest }: Props<T>): JSX.Element | null {
+  const [asked, setShown] = useState(first);
+  const shown = Math.max(asked, least);
   if (items.length === 0) return null;
   return (
     <>

@@ -1,66 +1,91 @@
 import type { JSX } from 'preact';
 import { Limited } from './Limited.js';
+import type { Progress } from './planner.js';
 import type { Commands } from './state.js';
-import { sentence } from './Verdicts.js';
-import type { Walk } from './walk.js';
-
-const BADGES = { good: '✓ Finishes', waits: '… Waits', depends: '? Depends', bad: '✕ Blocked' };
+import { sentence } from './wording.js';
 
 /** A plan, with the steps that have been taken ticked off. */
-export function Steps({ walk, taken, commands }: { walk: Walk; taken: number; commands: Commands }): JSX.Element {
-  const next = walk.steps[taken];
+export function Steps({ walk, commands }: { walk: Progress; commands: Commands }): JSX.Element {
+  const { subject, title, steps, taken, deviation, standing } = walk;
+  const isDone = taken === steps.length;
+  const badge = deviation ? '! Went otherwise' : (isDone && walk.finalBadge) || walk.badge;
+  const signOf = (index: number): string | number => (index >= taken ? index + 1 : deviation && index === taken - 1 ? '!' : '✓');
   return (
-    <div class={`card walk ${walk.outcome}`} role="group" aria-label={walk.title}>
+    <div class={`card walk ${deviation ? 'waits' : walk.tone}`} role="group" aria-label={title}>
       <h3 class="line">
-        {walk.title} <span class="badge">{BADGES[walk.outcome]}</span>
+        {title} <span class="badge">{badge}</span>
       </h3>
-      <p>{sentence(walk.message)}</p>
-      {walk.obstacles.slice(0, 10).map(({ message, fix }) => (
-        <div class="obstacle">
-          <p>
-            <strong>{walk.outcome === 'good' ? 'Note:' : 'Why:'}</strong> {message}
-          </p>
-          {fix && (
-            <p>
-              <strong>Fix:</strong> {fix}
-            </p>
-          )}
-        </div>
-      ))}
-      <Limited as="div" class="costs" items={walk.costs} first={6} noun="entries">
-        {({ label, message }) => (
-          <div class="obstacle">
-            <p>
-              <strong>{label}:</strong> {message}
-            </p>
-          </div>
-        )}
-      </Limited>
-      <Limited as="ol" class="steps" items={walk.steps} first={12} noun="steps">
-        {({ label }, index) => (
-          <li class={index < taken ? 'taken' : ''} aria-current={index === taken - 1 ? 'step' : undefined}>
-            <span class="sign">{index < taken ? '✓' : index + 1}</span> {label}
-          </li>
-        )}
-      </Limited>
-      {walk.steps.length > 0 && (
-        <div class="row">
+      <button class="close" aria-label="Close the plan" onClick={() => commands.plan()}>
+        ✕
+      </button>
+      {steps.length > 0 && (
+        <div class="row controls">
           <button disabled={taken === 0} onClick={commands.undo}>
             Back
           </button>
-          <button class="primary" disabled={!next} onClick={commands.step}>
-            Next step
-          </button>
+          {deviation ? (
+            <button class="primary" onClick={() => commands.plan(subject)}>
+              Plan again
+            </button>
+          ) : (
+            <button class="primary" disabled={isDone} onClick={commands.step}>
+              Next step
+            </button>
+          )}
+          {'nodes' in subject && (
+            <button onClick={() => commands.plan({ ...subject, lost: !subject.lost })} disabled={subject.lost && taken > 0}>
+              {subject.lost ? 'Drain instead' : 'If lost instead'}
+            </button>
+          )}
         </div>
       )}
-      <details>
-        <summary>What this assumes</summary>
-        <ul class="assumptions muted">
-          {walk.assumptions.map((assumption) => (
-            <li>{assumption}</li>
-          ))}
-        </ul>
-      </details>
+      <p>{deviation ? `Step ${taken} did not go as planned: ${deviation}` : sentence(walk.message)}</p>
+      {standing && (
+        <p class="standing">
+          <strong>Now:</strong> {standing}
+        </p>
+      )}
+      <Limited as="div" class="costs" items={walk.obstacles} first={4} noun="causes">
+        {({ message, fix }) => (
+          <div class="obstacle">
+            <p>
+              <strong>{walk.tone === 'good' ? 'Note:' : 'Why:'}</strong> {message}
+            </p>
+            {fix && (
+              <p>
+                <strong>Fix:</strong> {fix}
+              </p>
+            )}
+          </div>
+        )}
+      </Limited>
+      <Limited as="div" class="fixes" items={'lost' in subject && subject.lost && taken > 0 ? [] : walk.fixes} first={4} noun="fixes">
+        {({ label, actions }) => <button onClick={() => commands.act(actions)}>{sentence(label)}</button>}
+      </Limited>
+      <Limited as="div" class="costs" items={walk.costs} first={4} noun="entries">
+        {({ label, message }) => (
+          <p class="obstacle">
+            <strong>{label}:</strong> {message}
+          </p>
+        )}
+      </Limited>
+      <Limited as="ol" class="steps" items={steps} first={12} least={taken + 1} noun="steps">
+        {({ label }, index) => (
+          <li class={signOf(index) === '✓' ? 'taken' : ''} aria-current={index === taken - 1 ? 'step' : undefined}>
+            <span class="sign">{signOf(index)}</span> {label}
+          </li>
+        )}
+      </Limited>
+      {walk.assumptions.length > 0 && (
+        <details>
+          <summary>What this assumes</summary>
+          <ul class="assumptions muted">
+            {walk.assumptions.map((assumption) => (
+              <li>{assumption}</li>
+            ))}
+          </ul>
+        </details>
+      )}
     </div>
   );
 }

@@ -1,8 +1,7 @@
 import type { Decision, PatchOperation, SimulationEvent } from 'podballast';
 import type { JSX } from 'preact';
 import { Limited } from './Limited.js';
-
-export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+import { sentence } from './wording.js';
 
 const keysOf = (pointer: string): string[] =>
   pointer

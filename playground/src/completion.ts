@@ -1,10 +1,14 @@
 // Completes the fields of budgets and spreads, from the indentation around the cursor.
 import {
+  acceptCompletion,
+  autocompletion,
+  moveCompletionSelection,
   snippetCompletion,
   type Completion,
   type CompletionContext,
   type CompletionResult,
 } from '@codemirror/autocomplete';
+import { keymap, type EditorView } from '@codemirror/view';
 
 /** A field's own fields, or its values. */
 interface Shape {
@@ -64,6 +68,7 @@ const snippets: Completion[] = [
   return snippetCompletion(text, { label: kind, detail: 'a new object', type: 'class' });
 });
 
+const WORD_START = /^[\w./-]*/;
 const ENTRY = /^([ -]*)([\w./-]*)(:?)\s*(.*)$/;
 
 /** The kind of the object around a line, and the keys that lead to it from that object's root. */
@@ -75,7 +80,7 @@ function surroundings(
   const path: string[] = [];
   for (let number = line - 1; number > Math.max(0, line - 500) && !doc.line(number).text.startsWith('---'); number--) {
     const [, indent = '', key = '', colon, value = ''] = ENTRY.exec(doc.line(number).text) ?? [];
-    if (colon && key === 'kind' && indent.length === column && value in specs) return { kind: value, path };
+    if (colon && key === 'kind' && indent.length === column && Object.hasOwn(specs, value)) return { kind: value, path };
     if (colon && indent.length < column) {
       column = indent.length;
       path.unshift(key);
@@ -94,11 +99,25 @@ const annotations: Record<string, Shape> = {
   WorkloadSpread: { 'podballast.dev/fill': ['Ordered', 'Even'], 'podballast.dev/min-replicas': any },
 };
 
-export function complete(context: CompletionContext): CompletionResult | null {
+/** Replaces the whole word around the cursor. A field gets its colon, unless the line has one. */
+function replacing(label: string, type: 'enum' | 'property'): Completion {
+  const apply = (view: EditorView, _: Completion, from: number, cursor: number): void => {
+    const rest = view.state.sliceDoc(cursor, view.state.doc.lineAt(cursor).to);
+    const after = rest.replace(WORD_START, '');
+    const insert = type === 'property' && !after.trimStart().startsWith(':') ? `${label}: ` : label;
+    const changes = { from, to: cursor + rest.length - after.length, insert };
+    view.dispatch({ changes, selection: { anchor: from + insert.length }, userEvent: 'input.complete' });
+  };
+  return { label, type, apply };
+}
+
+function complete(context: CompletionContext): CompletionResult | null {
   const line = context.state.doc.lineAt(context.pos);
   const word = context.matchBefore(/[\w./-]*/);
-  const [, indent = '', key = '', colon] = ENTRY.exec(line.text.slice(0, context.pos - line.from)) ?? [];
+  const [, indent = '', key = '', colon, value = ''] = ENTRY.exec(line.text.slice(0, context.pos - line.from)) ?? [];
   if (!word || (word.from === word.to && !context.explicit)) return null;
+  // Inside braces, quotes or a comment, the indentation does not say what belongs at the cursor.
+  if (value.replace(/^\[([\w ]*,)* */, '') !== (colon ? word.text : '')) return null;
   const { kind, path } = surroundings(context, line.number, indent.length);
   const root: Shape = {
     apiVersion: any,
@@ -110,12 +129,28 @@ export function complete(context: CompletionContext): CompletionResult | null {
     (shape, field) => (Array.isArray(shape) ? any : (shape[field] ?? any)),
     root,
   );
-  const options: Completion[] = Array.isArray(shape)
-    ? shape.map((label) => ({ label, type: 'enum' }))
-    : Object.keys(shape).map((label) => ({ label, apply: `${label}: `, type: 'property' }));
+  const values = Array.isArray(shape) && (colon || indent.includes('-')) ? shape : [];
+  const fields = Array.isArray(shape) || colon ? [] : Object.keys(shape);
+  const startsObject = !kind && line.text.trimEnd() === word.text;
   return {
-    from: word.from,
-    options: !kind && !colon && path.length === 0 ? [...snippets, ...options] : options,
+    // The dash of a list's item is no part of the word.
+    from: Math.max(word.from, line.from + indent.length),
+    options: [
+      ...(startsObject ? snippets : []),
+      ...values.map((label) => replacing(label, 'enum')),
+      ...fields.map((label) => replacing(label, 'property')),
+    ],
     validFor: /^[\w./-]*$/,
   };
 }
+
+/** Nothing is chosen until an arrow key chooses it, so Enter starts a new line. Tab takes the first that is offered. */
+export const completion = [
+  autocompletion({ override: [complete], icons: false, selectOnOpen: false }),
+  keymap.of([
+    {
+      key: 'Tab',
+      run: (view) => acceptCompletion(view) || (moveCompletionSelection(true)(view) && acceptCompletion(view)),
+    },
+  ]),
+];

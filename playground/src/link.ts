@@ -1,14 +1,26 @@
 // Share links: `#v1.` and then gzipped JSON in base64url. A fragment is never sent to a server.
 import type { Action } from 'podballast';
+import type { Planned } from './planner.js';
 import type { Subject } from './walk.js';
 
 export interface Shared {
   text: string;
   now: string;
+  /** Whether the controllers catch up with the specs before the first move. */
+  applies: boolean;
   /** What was done to the cluster. Each move is one click. */
   moves: Action[][];
-  /** The drain or rollout that is being stepped through, and how many moves came before it. */
-  walk?: Subject & { from: number };
+  walk?: Planned;
+}
+
+/** The JSON in a link. `node` is short for `nodes` with one name. */
+type Content = Omit<Shared, 'walk'> & { walk?: (Subject | { node: string }) & { from: number } };
+
+function plannedOf({ from, ...named }: NonNullable<Content['walk']>): Planned {
+  const subject = 'node' in named ? { nodes: [named.node] } : named;
+  const names = 'nodes' in subject ? [...subject.nodes, subject.zone ?? ''] : [subject.namespace, subject.workload.name];
+  if (!Number.isInteger(from) || from < 0 || names.some((name) => typeof name !== 'string')) throw new TypeError();
+  return { subject, from };
 }
 
 const LONGEST_LINK = 200_000;
@@ -17,8 +29,9 @@ const MOST_ACTIONS = 1000;
 
 export const TOO_LARGE = 'This is too large for a link. Share the file instead, or only the objects that matter.';
 
-export async function toFragment(shared: Shared): Promise<string> {
-  const json = new Blob([JSON.stringify(shared)]);
+export async function toFragment({ walk, ...shared }: Shared): Promise<string> {
+  const content: Content = { ...shared, walk: walk && { ...walk.subject, from: walk.from } };
+  const json = new Blob([JSON.stringify(content)]);
   const bytes = new Uint8Array(
     await new Response(json.stream().pipeThrough(new CompressionStream('gzip'))).arrayBuffer(),
   );
@@ -48,15 +61,14 @@ export async function fromFragment(fragment: string): Promise<Shared> {
   try {
     const bytes = Uint8Array.from(atob(data.replaceAll('-', '+').replaceAll('_', '/')), (char) => char.charCodeAt(0));
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip')).pipeThrough(bounded);
-    const { text, now, moves, walk } = (await new Response(stream).json()) as Shared;
+    const { text, now, applies, moves, walk } = (await new Response(stream).json()) as Content;
     if (
       typeof text === 'string' &&
       typeof now === 'string' &&
       moves.every(Array.isArray) &&
-      moves.flat().length <= MOST_ACTIONS &&
-      (walk === undefined || (Number.isInteger(walk.from) && ('node' in walk || 'workload' in walk)))
+      moves.flat().length <= MOST_ACTIONS
     )
-      return { text, now, moves, walk };
+      return { text, now, applies: applies === true, moves, walk: walk && plannedOf(walk) };
   } catch {
     if (size > LARGEST_CONTENT) throw oversized;
   }

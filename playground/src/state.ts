@@ -1,74 +1,66 @@
 // The page's state: a text, and the moves made since. The cluster itself is always what the core makes of those.
 import type { Remote } from 'comlink';
-import type { Action, WorkloadView } from 'podballast';
+import type { Action } from 'podballast';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { engine } from './engine.js';
 import { examples } from './examples.js';
+import { sourceOf, type Source } from './files.js';
 import { fromFragment, toFragment } from './link.js';
-import { drainWalk, rolloutWalk, type Subject, type Walk } from './walk.js';
-import type { Frame, Problem, Session } from './worker.js';
+import type { Planned } from './planner.js';
+import type { Problem } from './problems.js';
+import { keep, kept } from './storage.js';
+import type { Subject } from './walk.js';
+import { counted, some } from './wording.js';
+import type { Frame, Session } from './worker.js';
 
-export const LARGEST_EDITABLE = 1_000_000;
 const TYPING_PAUSE = 300;
-
-/** A text in the editor, or a file too large for it. */
-export interface Source {
-  text?: string;
-  file?: File;
-  isTyped?: boolean;
-}
 
 export interface State {
   source: Source;
   now: string;
+  /** Whether the controllers caught up with the specs before the first move. */
+  applies: boolean;
   moves: Action[][];
   problems: Problem[];
   frame?: Frame;
   /** The text has errors, so the picture is of an earlier one. */
   isStale: boolean;
-  walk?: Walk;
   notice?: { kind: 'error' | 'info'; text: string; link?: string };
 }
 
 export interface Commands {
   open(source: Source): void;
-  openFile(file: File): void;
+  openFiles(files: File[] | Promise<File[]>): void;
   type(text: string): void;
   act(actions: Action[]): void;
-  /** Takes the walk's next step. */
+  /** Takes the plan's next step. */
   step(): void;
   undo(): void;
   reset(): void;
-  drain(node: string): void;
-  roll(workload: WorkloadView): void;
+  /** Plans from the cluster as it is now. Without a subject, it closes the plan. */
+  plan(subject?: Subject): void;
   share(): void;
   dismiss(): void;
 }
 
 const clock = (): string => new Date().toISOString().replace(/\.\d+/, '');
-const firstExample = (): Source => ({ text: examples[0]?.text ?? '' });
+const exampleOf = ({ text }: Source) => examples.find((example) => example.text === text);
 
-/** FileReader, unlike `text()`, honours a UTF-16 byte-order mark. */
-function textOf(file: File): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result as string);
-    reader.onerror = () => reject(new Error(`${file.name} could not be read.`));
-    reader.readAsText(file);
-  });
+function lastShown(): Source {
+  const example = examples.find(({ title }) => title === kept('example'));
+  return { text: example?.text ?? kept('text') ?? examples[0]?.text };
 }
 
-/** Plans the drain or rollout from the state that the moves lead to. */
-async function plan(session: Remote<Session>, moves: Action[][], subject: Subject): Promise<Walk> {
-  if ('node' in subject) return drainWalk(subject.node, await session.planDrain(moves, subject.node), moves.length);
-  const { namespace, workload } = subject;
-  return rolloutWalk(namespace, workload, await session.planRollout(moves, namespace, workload), moves.length);
+/** Choosing an example does not forget the user's own text. False if the browser refuses. */
+function remember(source: Source): boolean {
+  const example = exampleOf(source);
+  return source.files !== undefined || (keep('example', example?.title) && (!!example || keep('text', source.text)));
 }
 
 export function usePlayground(): [State, boolean, Commands] {
   const [, redraw] = useState({});
-  const state = useRef<State>({ source: { text: '' }, now: clock(), moves: [], problems: [], isStale: false });
-  const work = useRef({ queue: Promise.resolve(), pending: 0, timer: 0 }).current;
+  const state = useRef<State>({ source: { text: '' }, now: clock(), applies: true, moves: [], problems: [], isStale: false });
+  const work = useRef({ queue: Promise.resolve(), pending: 0, timer: 0, hasWarned: false }).current;
   const set = (changes: Partial<State>): void => {
     state.current = { ...state.current, ...changes };
     redraw({});
@@ -81,11 +73,11 @@ export function usePlayground(): [State, boolean, Commands] {
   };
 
   /** Runs one task after another, so that each sees the moves of those before it. */
-  function run(task: (session: Remote<Session>) => Promise<void>): void {
+  function run(task: (session: Remote<Session>, state: State) => Promise<void>): void {
     work.pending++;
     set({ notice: undefined });
     work.queue = work.queue
-      .then(async () => task((await engine).session))
+      .then(async () => task((await engine).session, state.current))
       .catch((error: Error) => set({ notice: { kind: 'error', text: error.message } }))
       .finally(() => {
         work.pending--;
@@ -93,39 +85,45 @@ export function usePlayground(): [State, boolean, Commands] {
       });
   }
 
-  async function go(session: Remote<Session>, moves: Action[][], started?: Walk): Promise<void> {
-    const [frame, walk] = [await session.view(moves), started ?? state.current.walk];
-    const made = moves.slice(walk?.from);
-    const planned = walk?.steps.slice(0, made.length).map(({ actions }) => actions);
-    const follows = walk && moves.length >= walk.from && JSON.stringify(made) === JSON.stringify(planned);
-    set({ moves, frame, walk: follows ? walk : undefined });
+  function planned(): Planned | undefined {
+    const walk = state.current.frame?.walk;
+    return walk && { subject: walk.subject, from: walk.from };
   }
 
-  async function load(session: Remote<Session>, source: Source, now = clock()): Promise<void> {
+  async function go(session: Remote<Session>, moves: Action[][], plan: Planned | undefined): Promise<void> {
+    set({ moves, frame: await session.view(moves, plan) });
+  }
+
+  async function load(session: Remote<Session>, source: Source, now = clock(), applies = true): Promise<void> {
     if (!source.isTyped) {
       cancelTyped();
       set({ source });
     }
-    const { isLoaded, problems } = await session.load(source.file ?? source.text ?? '', now);
-    set({ problems, isStale: !isLoaded, ...(isLoaded && { now, walk: undefined }) });
-    if (isLoaded) await go(session, []);
+    const { isLoaded, problems } = await session.load(source.files ?? source.text ?? '', now, applies);
+    set({ problems, isStale: !isLoaded, ...(isLoaded && { now, applies }) });
+    if (isLoaded) await go(session, [], source.isTyped ? planned() : undefined);
+  }
+
+  async function loadOwn(session: Remote<Session>, source: Source): Promise<void> {
+    // Typed text was kept at each keystroke, and may have been overtaken since.
+    const isKept = remember(source.isTyped ? state.current.source : source);
+    await load(session, source);
+    if (isKept || work.hasWarned) return;
+    work.hasWarned = true;
+    set({ notice: { kind: 'info', text: 'This browser does not let the page keep your text, so a reload loses it.' } });
   }
 
   useEffect(() => {
     const follow = (): void =>
       run(async (session) => {
-        const fallBack = async (): Promise<void> => {
-          if (!state.current.frame) await load(session, firstExample());
-        };
-        if (location.hash.length < 2) return fallBack();
-        const shared = await fromFragment(location.hash).catch(async (error: Error) => {
-          await fallBack();
+        if (location.hash.length < 2) return load(session, lastShown());
+        const { text, now, applies, moves, walk } = await fromFragment(location.hash).catch(async (error: Error) => {
+          if (!state.current.frame) await load(session, lastShown());
           throw error;
         });
-        await load(session, { text: shared.text }, shared.now);
-        if (state.current.isStale) return;
-        const { moves, walk } = shared;
-        await go(session, moves, walk && (await plan(session, moves.slice(0, walk.from), walk)));
+        // Whoever made the link has their whole text in this entry of their history.
+        await load(session, { text: (history.state as Source | null)?.text ?? text }, now, applies);
+        if (!state.current.isStale) await go(session, moves, walk);
       });
     follow();
     addEventListener('hashchange', follow);
@@ -133,56 +131,54 @@ export function usePlayground(): [State, boolean, Commands] {
   }, []);
 
   /** The address must not go on naming something that is no longer shown. */
-  const leaveLink = (): void => history.replaceState(null, '', location.pathname + location.search);
-  const change = (task: (session: Remote<Session>, state: State) => Promise<void>): void => {
-    leaveLink();
-    run((session) => task(session, state.current));
+  const leaveLink = (): void => {
+    if (!location.hash) return;
+    history.pushState(null, '', location.pathname + location.search);
   };
-  const begin = (subject: Subject): void =>
-    change(async (session, { moves }) => {
-      const walk = await plan(session, moves, subject);
-      await go(session, [...moves, ...walk.steps.slice(0, 1).map(({ actions }) => actions)], walk);
-    });
+  const change: typeof run = (task) => {
+    leaveLink();
+    run(task);
+  };
 
   const commands: Commands = {
     open(source) {
       cancelTyped();
-      change((session) => load(session, source));
+      change((session) => loadOwn(session, source));
     },
-    openFile: (file) =>
-      change(async (session) => load(session, file.size > LARGEST_EDITABLE ? { file } : { text: await textOf(file) })),
+    openFiles: (files) =>
+      change(async (session) => {
+        const { source, read, leftOut } = await sourceOf(await files);
+        await loadOwn(session, source);
+        const rest = leftOut.length > 0 ? ` There is no manifest in ${some(leftOut)}.` : '';
+        if (read > 1 || rest) set({ notice: { kind: 'info', text: `Opened ${counted(read, 'file')}.${rest}` } });
+      }),
     type(text) {
       const source = { text, isTyped: true };
+      leaveLink();
+      remember(source);
       set({ source });
       cancelTyped();
       work.timer = window.setTimeout(() => commands.open(source), TYPING_PAUSE);
     },
-    act: (actions) => change((session, { moves }) => go(session, [...moves, actions])),
+    act: (actions) => change((session, { moves }) => go(session, [...moves, actions], planned())),
     step: () =>
-      change(async (session, { moves, walk }) => {
-        const next = walk?.steps[moves.length - walk.from];
-        if (next) await go(session, [...moves, next.actions]);
+      change(async (session, { moves, frame }) => {
+        const next = frame?.walk?.deviation ? undefined : frame?.walk?.steps[frame.walk.taken];
+        if (next) await go(session, [...moves, next.actions], planned());
       }),
-    undo: () => change((session, { moves }) => go(session, moves.slice(0, -1))),
-    reset: () =>
-      change((session) => {
-        set({ walk: undefined });
-        return go(session, []);
-      }),
-    drain: (node) => begin({ node }),
-    roll: ({ namespace, reference }) => begin({ namespace, workload: reference }),
+    undo: () => change((session, { moves }) => go(session, moves.slice(0, -1), planned())),
+    reset: () => change((session) => go(session, [], undefined)),
+    plan: (subject) => change((session, { moves }) => go(session, moves, subject && { subject, from: moves.length })),
     share() {
       // What has just been typed is part of what is shared.
       if (work.timer) commands.open(state.current.source);
-      run(async (session) => {
-        const { source, now, moves, walk, isStale } = state.current;
+      run(async (session, { source, now, applies, moves, isStale }) => {
         if (isStale)
           throw new Error('Correct the errors in the manifests first. A link holds the objects that they give.');
         // The examples are public, and their comments say what to try.
-        const example = examples.find(({ text }) => text === source.text);
+        const example = exampleOf(source);
         const text = example?.text ?? (await session.sharedManifests());
-        const shared = { text, now, moves, walk: walk && { ...walk.subject, from: walk.from } };
-        history.replaceState(null, '', await toFragment(shared));
+        history.replaceState({ text: source.text }, '', await toFragment({ text, now, applies, moves, walk: planned() }));
         const isCopied = await navigator.clipboard?.writeText(location.href).then(
           () => true,
           () => false,
@@ -201,5 +197,5 @@ export function usePlayground(): [State, boolean, Commands] {
     },
     dismiss: () => set({ notice: undefined }),
   };
-  return [state.current, work.pending > 0, commands];
+  return [state.current, work.pending > 0 || work.timer !== 0, commands];
 }

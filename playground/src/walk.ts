@@ -1,86 +1,196 @@
 // A drain or rollout plan from the core, as steps that each make one move.
-import type { Action, Batch, DrainPlan, Play, Reference } from 'podballast';
+import type { Action, Batch, DrainedPod, DrainPlan, Play, Reference, SimulationEvent } from 'podballast';
+import { counted, podId, some } from './wording.js';
 
-/** What a walk is about: a node's drain, or a CloneSet's rollout. */
-export type Subject = { node: string } | { namespace: string; workload: Reference };
+export interface NodesSubject {
+  nodes: string[];
+  /** The zone, if they were chosen as one. */
+  zone?: string;
+  /** They vanish at once, and are not drained. */
+  lost?: boolean;
+}
+
+export interface RolloutSubject {
+  namespace: string;
+  workload: Reference;
+}
+
+export type Subject = NodesSubject | RolloutSubject;
+
+/** A move that the page offers as a button. */
+export interface Offer {
+  label: string;
+  actions: Action[];
+}
+
+export interface Step extends Offer {
+  /** What its move should do: the pods that it evicts, or the pass of a rollout in words. */
+  expected?: string;
+}
 
 export interface Walk {
   subject: Subject;
   title: string;
-  outcome: 'good' | 'waits' | 'depends' | 'bad';
+  tone: 'good' | 'waits' | 'depends' | 'bad';
+  badge: string;
+  /** The badge once every step is taken. */
+  finalBadge?: string;
   message: string;
   obstacles: { message: string; fix?: string }[];
+  fixes: Offer[];
   /** What it costs even if it finishes, and what else may surprise. */
   costs: { label: string; message: string }[];
-  steps: { label: string; actions: Action[] }[];
+  steps: Step[];
+  /** What the picture says on each pod, by its id. */
+  marks: Map<string, string>;
   assumptions: string[];
-  /** How many moves had been made before its first step. */
-  from: number;
 }
 
-const start: Action = { type: 'start' };
-const some = (names: string[]): string =>
-  names.slice(0, 4).join(', ') + (names.length > 4 ? ` and ${names.length - 4} more` : '');
-
-/** Between two steps, the pods that the first one started turn ready. */
-function steps(labels: string[], action: Action): Walk['steps'] {
-  const moving = labels.map((label, index) => ({ label, actions: index === 0 ? [action] : [start, action] }));
-  return [...moving, { label: 'The last new pods turn ready', actions: [start] }];
+/** What one move did. */
+export interface Outcome {
+  events: SimulationEvent[];
+  batch?: Batch | null;
 }
 
-export function drainWalk(name: string, plan: DrainPlan, from: number): Walk {
-  const labels = plan.waves.map((wave) => `Evict ${some(wave.map((pod) => pod.name))}`);
-  if (plan.blockers.length > 0)
-    labels.push(`Try the rest, which ${plan.outcome === 'Depends' ? 'may be' : 'is'} refused`);
-  const all = steps(labels.length > 0 ? labels : ['Cordon the node'], { type: 'drain', name });
+const listed = (ids: string[]): string => ids.toSorted().join();
+
+export const nameOf = ({ nodes, zone }: NodesSubject): string => zone || some(nodes);
+
+export function emptyWalk(subject: Subject, message: string): Walk {
+  const title =
+    'nodes' in subject
+      ? `${subject.lost ? 'Loss' : 'Drain'} of ${nameOf(subject)}`
+      : `Rollout of ${subject.workload.name}`;
+  const lists = { obstacles: [], fixes: [], costs: [], steps: [], assumptions: [] };
+  return { subject, title, tone: 'depends', badge: 'No plan', message, marks: new Map(), ...lists };
+}
+
+function drainSteps({ nodes, lost }: NodesSubject, { waves, blockers, outcome }: DrainPlan): Step[] {
+  const wait: Action = { type: 'wait' };
+  const last = { label: 'Replacements start, where they can', actions: [wait] };
+  if (lost) return [{ label: `Lose ${counted(nodes.length, 'node')}`, actions: [{ type: 'lose', nodes }] }, last];
+  // Stepping through a part of a cluster would show a drain that the plan does not vouch for.
+  if (blockers.some(({ reason, pods }) => reason === 'InputIncomplete' && pods.length === 0)) return [];
+  const evict = (pods: DrainedPod[]): Action[] => [wait, { type: 'drainNodes', nodes, pods: pods.map(podId) }];
+  const names = (pods: DrainedPod[]): string => some(pods.map(({ name }) => name));
+  const steps: Step[] = waves.map((wave, index) => ({
+    label: `Wave ${index + 1}: evict ${names(wave)}`,
+    actions: evict(wave),
+    expected: listed(wave.map(podId)),
+  }));
+  const evicted = new Set(waves.flat().map(podId));
+  const held = blockers.flatMap(({ pods }) => pods).filter((pod) => !evicted.has(podId(pod)));
+  if (held.length > 0) {
+    const label = `Try ${names(held)}, which ${outcome === 'Depends' ? 'may be' : 'is'} refused`;
+    return [...steps, { label, actions: evict(held), expected: '' }];
+  }
+  return steps.length > 0 ? [...steps, last] : [{ label: `Cordon ${some(nodes)}`, actions: evict([]) }];
+}
+
+function drainFixes({ nodes }: NodesSubject, { blockers, spareNodes }: DrainPlan): Offer[] {
+  const edits = new Map(blockers.flatMap(({ edits = [] }) => edits).map((edit) => [JSON.stringify(edit), edit]));
+  const offers = [...edits.values()].map(({ message, patches }) => ({
+    label: message,
+    actions: patches.map((patch): Action => ({ type: 'patch', ...patch })),
+  }));
+  if (spareNodes) {
+    const likes = Array.from({ length: spareNodes }, (_, index) => nodes[index % nodes.length] as string);
+    offers.push({ label: `add ${counted(spareNodes, 'spare node')}`, actions: [{ type: 'addNodes', nodes: likes }] });
+  }
+  return offers.map(({ label, actions }) => ({ label, actions: [...actions, { type: 'wait' }] }));
+}
+
+const DRAIN_OUTCOMES = {
+  Finishes: { tone: 'good', badge: 'Will finish', finalBadge: '✓ Finished' },
+  Waits: { tone: 'waits', badge: '… Waits' },
+  Depends: { tone: 'depends', badge: '? Depends' },
+  Never: { tone: 'bad', badge: '✕ Blocked' },
+} as const;
+
+export function drainWalk(subject: NodesSubject, plan: DrainPlan): Walk {
+  const { outcome, waves, blockers, stranded, downtime, notes, skipped, assumptions } = plan;
+  const isHarmful = stranded.length + downtime.length > 0;
+  const loss = isHarmful ? ({ tone: 'bad', badge: '✕ Does harm' } as const) : ({ tone: 'good', badge: 'Survived' } as const);
+  const marked = (pods: DrainedPod[], mark: string): [string, string][] => pods.map((pod) => [podId(pod), mark]);
   return {
-    subject: { node: name },
-    title: `Drain of ${name}`,
-    outcome: ({ Finishes: 'good', Waits: 'waits', Depends: 'depends', Never: 'bad' } as const)[plan.outcome],
-    message: plan.message,
-    obstacles: plan.blockers,
+    ...emptyWalk(subject, plan.message),
+    ...(subject.lost && outcome === 'Finishes' ? loss : DRAIN_OUTCOMES[outcome]),
+    ...(!subject.lost && outcome === 'Finishes' && isHarmful && { tone: 'waits' }),
+    obstacles: blockers.map(({ message, fix }) => ({ message, fix })),
+    fixes: drainFixes(subject, plan),
     costs: [
-      ...plan.stranded.map(({ certain, message }) => ({ label: certain ? 'Stranded' : 'May be stranded', message })),
-      ...plan.downtime.map(({ message }) => ({ label: 'Downtime', message })),
-      ...plan.notes.map(({ message }) => ({ label: 'Note', message })),
+      ...stranded.map(({ certain, message }) => ({ label: certain ? 'Stranded' : 'May be stranded', message })),
+      ...downtime.map(({ message }) => ({ label: 'Downtime', message })),
+      ...notes.map(({ message }) => ({ label: 'Note', message })),
     ],
-    steps: plan.blockers.length > 0 || labels.length === 0 ? all.slice(0, -1) : all,
-    assumptions: plan.assumptions,
-    from,
+    steps: drainSteps(subject, plan),
+    marks: new Map([
+      ...marked(subject.lost ? [] : skipped, 'stays'),
+      ...blockers.flatMap(({ pods }) => marked(pods, 'held')),
+      ...waves.flatMap((wave, index) => marked(wave, subject.lost ? 'lost' : `wave ${index + 1}`)),
+    ]),
+    assumptions,
   };
 }
 
-function describe({ create, delete: deleted, update, lifecycle, message }: Batch): string {
-  const named = (verb: string, names: string[]): string[] => (names.length > 0 ? [`${verb} ${some(names)}`] : []);
-  const updated = (how: string): string[] => update.filter((pod) => pod.how === how).map(({ name }) => name);
+/** A plan cannot know the names of the pods that it makes, so `isKnown` says which may be named. */
+function describe(batch: Batch, isKnown: (name: string) => boolean): string {
+  const named = (verb: string, pods: { name: string }[], end = ''): string[] => {
+    const known = pods.map(({ name }) => name).filter(isKnown);
+    const fresh = pods.length > known.length ? [counted(pods.length - known.length, 'new pod')] : [];
+    return pods.length > 0 ? [`${verb} ${some([...known, ...fresh])}${end}`] : [];
+  };
+  const { create, update, lifecycle, deleteClaims } = batch;
   const parts = [
-    ...(create.length > 0
-      ? [`Create ${create.length} at ${some([...new Set(create.map(({ revision }) => revision))])}`]
-      : []),
-    ...named('Delete', deleted),
-    ...named('Update in place', updated('InPlace')),
-    ...named('Mark to recreate', updated('Recreate')),
-    ...named(
-      'Move on',
-      lifecycle.map(({ name, state }) => `${name} to ${state}`),
+    ...[...Map.groupBy(create, ({ revision }) => revision)].map(
+      ([revision, pods]) => `Create ${counted(pods.length, 'pod')} at ${revision}`,
     ),
+    ...named('Delete', batch.delete.map((name) => ({ name }))),
+    ...named('Update', update.filter(({ how }) => how === 'InPlace'), ' in place'),
+    ...named('Mark', update.filter(({ how }) => how === 'Recreate'), ' to be recreated'),
+    ...[...Map.groupBy(lifecycle, ({ state }) => state)].flatMap(([state, pods]) => named('Move', pods, ` to ${state}`)),
   ];
-  return parts.join('; ') || message;
+  return parts.join('; ') || (deleteClaims.length > 0 ? `Delete ${counted(deleteClaims.length, 'claim')}` : '');
 }
 
-export function rolloutWalk(namespace: string, reference: Reference, play: Play, from: number): Walk {
+const ROLLOUT_OUTCOMES = {
+  Complete: DRAIN_OUTCOMES.Finishes,
+  Unfinished: DRAIN_OUTCOMES.Waits,
+  Stuck: DRAIN_OUTCOMES.Never,
+} as const;
+
+/** `next` is the pass that the controller would make at once, and `pods` are the ids of those that it has now. */
+export function rolloutWalk(subject: RolloutSubject, next: Batch, play: Play, pods: string[]): Walk {
+  const wait: Action = { type: 'wait', ...subject };
+  const pass: Action = { type: 'rollout', ...subject };
+  const walk = { ...emptyWalk(subject, play.message), marks: new Map(pods.map((id) => [id, ''])) };
+  const steps = play.batches.map((batch, index) => {
+    const label = describe(batch, knownTo(walk));
+    return { label, expected: label, actions: index === 0 && describe(next, knownTo(walk)) ? [pass] : [wait, pass] };
+  });
   return {
-    subject: { namespace, workload: reference },
-    title: `Rollout of ${reference.name}`,
-    outcome: ({ Complete: 'good', Unfinished: 'waits', Stuck: 'bad' } as const)[play.outcome],
-    message: play.message,
-    obstacles: play.holds.filter((hold) => !play.message.includes(hold.message)),
-    costs: [],
-    steps:
-      play.batches.length > 0
-        ? steps(play.batches.map(describe), { type: 'rollout', namespace, workload: reference })
-        : [],
+    ...walk,
+    ...ROLLOUT_OUTCOMES[play.outcome],
+    obstacles: play.holds.filter(({ message }) => !play.message.includes(message)),
+    steps: steps.length > 0 ? [...steps, { label: 'The last new pods turn ready', actions: [wait] }] : [],
     assumptions: play.assumptions,
-    from,
   };
+}
+
+const knownTo =
+  ({ subject, marks }: Walk) =>
+  (name: string): boolean =>
+    'namespace' in subject && marks.has(podId({ namespace: subject.namespace, name }));
+
+/** Why the step's move did not do what its label says, if it did not. */
+export function deviation(walk: Walk, { expected }: Step, { events, batch }: Outcome): string | undefined {
+  if (expected === undefined) return undefined;
+  const refusal = events.find(({ decision }) => decision?.allowed === false)?.message;
+  if (batch) return refusal ?? (describe(batch, knownTo(walk)) === expected ? undefined : batch.message);
+  const requests = events.filter(({ decision }) => decision?.allowed).map(({ request }) => request);
+  const evictions = (requests as { subResource?: string; namespace: string; name: string }[]).filter(
+    ({ subResource }) => subResource === 'eviction',
+  );
+  if (listed(evictions.map(podId)) === expected) return undefined;
+  return expected ? (refusal ?? events.at(-1)?.message) : `${some(evictions.map(({ name }) => name))} could leave here`;
 }

@@ -1,162 +1,151 @@
 // Runs the core off the main thread. The cluster's objects stay here; the page gets only what it draws.
 import { expose } from 'comlink';
 import * as core from 'podballast';
-import type { Action, Context, DrainPlan, Finding, Overview, Play, Reference, SimulationEvent } from 'podballast';
+import type { Action, Context, NodeVerdicts, Overview, SimulationEvent } from 'podballast';
+import { Planner, type Planned, type Progress } from './planner.js';
+import { plainly, problemOf, type Problem } from './problems.js';
 import { sharedManifests } from './share.js';
-
-/** An error in the input, or a lint finding. */
-export interface Problem {
-  severity: Finding['severity'];
-  message: string;
-  line?: number;
-  code?: string;
-  fix?: string;
-  manifest?: string;
-}
+import { Timeline, withContext } from './timeline.js';
 
 export interface Frame {
   overview: Overview;
   events: SimulationEvent[];
+  /** How many further events there were. */
+  omitted: number;
+  walk?: Progress;
+}
+
+/** A call's input or answer. A large one would freeze the page, so that gets it as a blob, and shows only its start. */
+export interface Json {
+  shown: string;
+  isWhole: boolean;
+  blob: Blob;
 }
 
 export interface Exchange {
+  operations: core.Operation[];
   operation: core.Operation;
-  input: string;
-  output: string;
+  input: Json;
+  output: Json;
 }
 
-interface State extends Frame {
-  context: string;
+const MOST_EVENTS = 300;
+const LONGEST_SHOWN = 200_000;
+
+const isRefusal = ({ decision }: SimulationEvent): boolean => decision?.allowed === false;
+
+function jsonOf(text: string): Json {
+  const isWhole = text.length <= LONGEST_SHOWN;
+  const shown = isWhole ? JSON.stringify(JSON.parse(text), null, 2) : text.slice(0, LONGEST_SHOWN / 10);
+  return { shown, isWhole, blob: new Blob([isWhole ? shown : text], { type: 'application/json' }) };
 }
 
-/** Undo replays from the nearest state that is kept, so only this many characters of them are. */
-const KEPT_CHARACTERS = 200e6;
-
-const withContext = (input: object, context: string): string =>
-  `${JSON.stringify(input).slice(0, -1)},"context":${context}}`;
+async function read(source: string | File[]): Promise<core.Manifests> {
+  if (typeof source === 'string') return core.readManifests(source);
+  const named = async (file: File) => ({ name: file.name, content: new Uint8Array(await file.arrayBuffer()) });
+  return core.readManifests(await Promise.all(source.map(named)));
+}
 
 export class Session {
-  #start = '';
-  #states = new Map<string, State>();
+  #planner!: Planner;
   #isSnapshot = false;
-  #lint = '';
-  #plan?: [core.Operation, string];
 
-  /** Reads the text. A snapshot has its own time. If it cannot be simulated, the cluster stays as it was and `isLoaded` is false. */
-  async load(source: string | Blob, now: string): Promise<{ isLoaded: boolean; problems: Problem[] }> {
+  /**
+   * Reads the text. A snapshot has its own time. With `applies`, the controllers first catch up with the specs.
+   * If it cannot be simulated, the cluster stays as it was and `isLoaded` is false.
+   */
+  async load(source: string | File[], now: string, applies: boolean): Promise<{ isLoaded: boolean; problems: Problem[] }> {
     const problems: Problem[] = [];
-    const add = (severity: Problem['severity'], { reason, location }: core.ManifestError): void => {
-      if (!problems.some(({ line }) => line === location.line))
-        problems.unshift({ severity, message: reason, line: location.line });
+    const add = (problem: Problem): void => {
+      const isSaid = ({ file, line, severity }: Problem): boolean =>
+        line !== undefined && line === problem.line && file === problem.file && severity === 'error';
+      if (!problems.some(isSaid)) problems.unshift(problem);
     };
     let manifests: core.Manifests | undefined;
     try {
-      manifests = core.readManifests(typeof source === 'string' ? source : new Uint8Array(await source.arrayBuffer()));
+      manifests = await read(source);
       const context: Context = { now, ...manifests.context };
       // Half of a dump, which no rule reads.
       for (const object of Object.values(context).flat() as { metadata?: { managedFields?: unknown } }[])
         delete object.metadata?.managedFields;
       const start = JSON.stringify(context);
-      const lint = `{"context":${start}}`;
-      for (const finding of core.lint(lint).findings) {
+      for (const finding of core.lint(`{"context":${start}}`).findings) {
         const message = `${finding.object.kind} ${finding.object.name}: ${finding.message}`;
-        problems.push({ ...finding, message, line: manifests.locate(finding)?.line });
+        problems.push({ ...finding, message, ...manifests.locate(finding) });
       }
-      manifests.warnings.forEach((warning) => add('warning', warning));
-      const first = this.#simulate({ type: 'look' }, start);
-      [this.#start, this.#lint, this.#plan, this.#states] = [start, lint, undefined, new Map([['[]', first]])];
-      this.#isSnapshot = manifests.context.now !== undefined;
+      manifests.warnings.forEach((warning) => add(problemOf('warning', warning)));
+      let timeline;
+      try {
+        timeline = new Timeline(start, { type: applies ? 'apply' : 'look' });
+      } catch (error) {
+        // The cluster can still be shown as the text has it.
+        timeline = new Timeline(start, { type: 'look' });
+        const problem = problemOf('warning', error, manifests);
+        add({ ...problem, message: `The pods do not follow the specs: ${problem.message}` });
+      }
+      [this.#planner, this.#isSnapshot] = [new Planner(timeline), manifests.context.now !== undefined];
       return { isLoaded: true, problems };
     } catch (error) {
-      const located = error instanceof core.InputError ? manifests?.explain(error) : error;
-      if (located instanceof core.ManifestError) add('error', located);
-      else
-        problems.unshift({
-          severity: 'error',
-          message: `${(error as Error).message}${error instanceof core.NeedsError ? '; add that to the input' : ''}`,
-        });
+      add(problemOf('error', error, manifests));
       return { isLoaded: false, problems };
     } finally {
       manifests?.free();
     }
   }
 
-  #simulate(action: Action, before: string): State {
-    const { context, ...frame } = core.simulate(withContext({ action }, before));
-    return { ...frame, context: JSON.stringify(context) };
-  }
-
-  #after(actions: Action[]): State {
-    const key = JSON.stringify(actions);
-    const last = actions.at(-1);
-    const state =
-      this.#states.get(key) ??
-      (last
-        ? this.#simulate(last, this.#after(actions.slice(0, -1)).context)
-        : this.#simulate({ type: 'look' }, this.#start));
-    this.#states.delete(key);
-    this.#states.set(key, state);
-    for (const oldest of this.#states.keys()) {
-      if (this.#states.size > 2 && this.#states.size * state.context.length > KEPT_CHARACTERS)
-        this.#states.delete(oldest);
+  /** The cluster after these moves, with the events of the last one and the plan that is open. */
+  view(moves: Action[][], planned?: Planned): Frame {
+    const { timeline } = this.#planner;
+    try {
+      const { events } = timeline.outcome(moves);
+      const shown = events.length > MOST_EVENTS ? [...events.filter(isRefusal), ...events.filter((e) => !isRefusal(e))] : events;
+      return {
+        overview: timeline.after(moves.flat()).overview,
+        events: shown.slice(0, MOST_EVENTS),
+        omitted: Math.max(0, events.length - MOST_EVENTS),
+        walk: planned && this.#planner.follow(planned, moves),
+      };
+    } catch (error) {
+      throw new Error(`That cannot be done: ${plainly(error)}.`, { cause: error });
     }
-    return state;
   }
 
-  /** The cluster after these moves, with the events of the last one. */
-  view(moves: Action[][]): Frame {
-    const [earlier, last = []] = [moves.slice(0, -1).flat(), moves.at(-1)];
-    const events = last.flatMap((_, index) => this.#after([...earlier, ...last.slice(0, index + 1)]).events);
-    return { overview: this.#after(moves.flat()).overview, events };
+  /** What each node says to a pod, or why that is not known. */
+  explain(moves: Action[][], namespace: string, name: string): NodeVerdicts | string {
+    try {
+      const input = this.#planner.timeline.inputOf([...moves.flat(), { type: 'explain', namespace, name }]);
+      return core.simulate(input).nodes as NodeVerdicts;
+    } catch (error) {
+      return plainly(error);
+    }
   }
 
-  planDrain(moves: Action[][], node: string): DrainPlan {
-    this.#plan = ['drain', withContext({ nodes: [node] }, this.#after(moves.flat()).context)];
-    return core.drain(this.#plan[1]);
-  }
-
-  planRollout(moves: Action[][], namespace: string, reference: Reference): Play {
-    const { context, overview } = this.#after(moves.flat());
-    const revisions = overview.workloads.find(
-      (workload) =>
-        workload.namespace === namespace && JSON.stringify(workload.reference) === JSON.stringify(reference),
-    )?.revisions;
-    const owners = (JSON.parse(context) as Context).owners as {
-      kind: string;
-      metadata: { namespace: string; name: string };
-    }[];
-    const cloneSet = owners.find(
-      ({ kind, metadata }) =>
-        kind === reference.kind && metadata.name === reference.name && metadata.namespace === namespace,
-    );
-    this.#plan = ['rollout', withContext({ cloneSet, ...revisions, play: true }, context)];
-    return core.rollout(this.#plan[1]).play as Play;
-  }
-
-  #calls(moves: Action[][]): [core.Operation, string][] {
-    const actions = moves.flat();
-    const before = actions.length > 0 ? this.#after(actions.slice(0, -1)).context : this.#start;
-    const { events, context } = this.#after(actions);
-    const request = events.find((event) => event.request)?.request;
-    return [
-      ...(request ? [['admit', withContext({ request }, before)] as [core.Operation, string]] : []),
-      ...(this.#plan ? [this.#plan] : []),
-      ['simulate', withContext({ action: actions.at(-1) ?? { type: 'look' } }, before)],
-      ['reconcile', `{"context":${context}}`],
-      ['lint', this.#lint],
-    ];
+  #calls(moves: Action[][], isPlanned: boolean): Map<core.Operation, string> {
+    const [{ timeline, call }, actions] = [this.#planner, moves.flat()];
+    const { events, context } = timeline.after(actions);
+    const calls = new Map<core.Operation, string>([['simulate', timeline.inputOf(actions)]]);
+    const { request, decision } = events.find(isRefusal) ?? events.find((event) => event.request) ?? {};
+    if (request) {
+      const input = withContext({ request }, timeline.before(actions));
+      const answer = core.call('admit', input);
+      // The API server checks PodDisruptionBudgets after admission, and a request may have seen others' effects.
+      if ('ok' in answer && answer.ok.allowed === decision?.allowed) calls.set('admit', input);
+    }
+    if (call && isPlanned) calls.set(...call);
+    return calls.set('reconcile', `{"context":${context}}`).set('lint', `{"context":${timeline.start}}`);
   }
 
   /** The operations that bear on the current state, and the JSON of the chosen one. */
-  exchange(moves: Action[][], chosen?: string): Exchange & { operations: string[] } {
-    const calls = this.#calls(moves);
-    const [operation, input] = calls.find(([name]) => name === chosen) ?? calls[0] ?? ['lint', this.#lint];
-    return { operations: calls.map(([name]) => name), operation, input, output: core.callJson(operation, input) };
+  exchange(moves: Action[][], isPlanned: boolean, chosen: core.Operation): Exchange {
+    const calls = this.#calls(moves, isPlanned);
+    const operation = calls.has(chosen) ? chosen : 'simulate';
+    const input = calls.get(operation) as string;
+    return { operations: [...calls.keys()], operation, input: jsonOf(input), output: jsonOf(core.callJson(operation, input)) };
   }
 
   /** The cluster before any move, as a share link holds it. */
   sharedManifests(): string {
-    return sharedManifests(this.#start, this.#isSnapshot);
+    return sharedManifests(this.#planner.timeline.start, this.#isSnapshot);
   }
 }
 
