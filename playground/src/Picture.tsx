@@ -57,7 +57,7 @@ export function Picture({ overview, shown, walk, verdicts, selection, onSelect }
     const state = stateOf(pod);
     const owner = overview.workloads[pod.workload ?? -1]?.reference.name;
     const suffix = owner && pod.name.split('-').at(-1);
-    const marks = [pod.subset, pod.outdated && 'old', planned.includes(pod.node) && walk?.marks.get(podId(pod))].filter(Boolean);
+    const marks = [pod.subset, pod.outdated && 'old', pod.surging && 'being replaced', planned.includes(pod.node) && walk?.marks.get(podId(pod))].filter(Boolean);
     return (
       <li key={podId(pod)}>
         <button

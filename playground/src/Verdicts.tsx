@@ -43,10 +43,11 @@ function Diff({ patch, before }: { patch: PatchOperation[]; before: unknown }): 
 function Verdict({ decision, before, isOpen }: { decision: Decision; before: unknown; isOpen: boolean }): JSX.Element {
   const { allowed, code, reason, message, warnings, patch, explanation } = decision;
   const steps = explanation.filter(({ step }) => step !== 'verdict');
+  const refusal = reason === 'WaitingForReplacement' ? ['waits', '… Not yet'] : ['bad', '✕ Refused'];
   return (
-    <li class={`card verdict ${allowed ? 'good' : 'bad'}`}>
+    <li class={`card verdict ${allowed ? 'good' : refusal[0]}`}>
       <p class="line">
-        <strong class="badge">{allowed ? '✓ Allowed' : `✕ Refused (${code})`}</strong>{' '}
+        <strong class="badge">{allowed ? '✓ Allowed' : `${refusal[1]} (${code})`}</strong>{' '}
         <code class="muted">{reason}</code>
       </p>
       <p>{sentence(message)}</p>

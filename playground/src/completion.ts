@@ -94,8 +94,9 @@ const annotations: Record<string, Shape> = {
     'podballast.dev/budget-per': ['owner', 'label:'],
     'podballast.dev/one-at-a-time': ['topology.kubernetes.io/zone'],
     'podballast.dev/unready-pods': ['Allow', 'IfBudgetMet', 'Charge'],
+    'podballast.dev/surge': ['"true"'],
   },
-  PodDisruptionBudget: { 'podballast.dev/protect': ['DELETE', 'EVICT'] },
+  PodDisruptionBudget: { 'podballast.dev/protect': ['DELETE', 'EVICT'], 'podballast.dev/surge': ['"true"'] },
   WorkloadSpread: { 'podballast.dev/fill': ['Ordered', 'Even'], 'podballast.dev/min-replicas': any },
 };
 

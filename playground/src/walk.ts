@@ -26,6 +26,7 @@ export interface Offer {
 export interface Step extends Offer {
   /** What its move should do: the pods that it evicts, or the pass of a rollout in words. */
   expected?: string;
+  isRefused?: boolean;
 }
 
 export interface Walk {
@@ -73,16 +74,17 @@ function drainSteps({ nodes, lost }: NodesSubject, { waves, blockers, outcome }:
   if (blockers.some(({ reason, pods }) => reason === 'InputIncomplete' && pods.length === 0)) return [];
   const evict = (pods: DrainedPod[]): Action[] => [wait, { type: 'drainNodes', nodes, pods: pods.map(podId) }];
   const names = (pods: DrainedPod[]): string => some(pods.map(({ name }) => name));
-  const steps: Step[] = waves.map((wave, index) => ({
-    label: `Wave ${index + 1}: evict ${names(wave)}`,
-    actions: evict(wave),
-    expected: listed(wave.map(podId)),
-  }));
+  const steps = waves.flatMap((wave, index): Step[] => {
+    const { surging = [], others = [] } = Object.groupBy(wave, ({ surges }) => (surges ? 'surging' : 'others'));
+    const surge = { label: `Ask to evict ${names(surging)}: a replacement starts first`, actions: evict(surging), expected: '' };
+    const label = `Wave ${index + 1}: evict ${names(wave)}`;
+    return [...(surging.length > 0 ? [surge] : []), { label, actions: evict(others), expected: listed(wave.map(podId)) }];
+  });
   const evicted = new Set(waves.flat().map(podId));
   const held = blockers.flatMap(({ pods }) => pods).filter((pod) => !evicted.has(podId(pod)));
   if (held.length > 0) {
     const label = `Try ${names(held)}, which ${outcome === 'Depends' ? 'may be' : 'is'} refused`;
-    return [...steps, { label, actions: evict(held), expected: '' }];
+    return [...steps, { label, actions: evict(held), expected: '', isRefused: true }];
   }
   return steps.length > 0 ? [...steps, last] : [{ label: `Cordon ${some(nodes)}`, actions: evict([]) }];
 }
@@ -183,14 +185,14 @@ const knownTo =
     'namespace' in subject && marks.has(podId({ namespace: subject.namespace, name }));
 
 /** Why the step's move did not do what its label says, if it did not. */
-export function deviation(walk: Walk, { expected }: Step, { events, batch }: Outcome): string | undefined {
+export function deviation(walk: Walk, { expected, isRefused }: Step, { events, batch }: Outcome): string | undefined {
   if (expected === undefined) return undefined;
-  const refusal = events.find(({ decision }) => decision?.allowed === false)?.message;
+  const refusal = events.find(({ decision }) => decision?.allowed === false && decision.reason !== 'WaitingForReplacement')?.message;
   if (batch) return refusal ?? (describe(batch, knownTo(walk)) === expected ? undefined : batch.message);
   const requests = events.filter(({ decision }) => decision?.allowed).map(({ request }) => request);
   const evictions = (requests as { subResource?: string; namespace: string; name: string }[]).filter(
     ({ subResource }) => subResource === 'eviction',
   );
-  if (listed(evictions.map(podId)) === expected) return undefined;
+  if (listed(evictions.map(podId)) === expected) return isRefused ? undefined : refusal;
   return expected ? (refusal ?? events.at(-1)?.message) : `${some(evictions.map(({ name }) => name))} could leave here`;
 }

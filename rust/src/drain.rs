@@ -121,6 +121,9 @@ records! {
         pub node: String,
         /// What it is charged to or loses, or why it stays.
         pub note: Option<String>,
+        /// In a wave: its replacement is started first.
+        #[serde(default)]
+        pub surges: bool,
     }
 
     /// One cause that stops a drain.

@@ -215,6 +215,8 @@ records! {
         pub starting: bool,
         /// It is not at its CloneSet's update revision.
         pub outdated: bool,
+        /// Its replacement is being started ahead of its eviction.
+        pub surging: bool,
     }
 
     /// A top owner in an overview.

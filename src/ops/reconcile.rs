@@ -61,7 +61,7 @@ pub fn reconcile_within(cluster: &Cluster<'_>, namespace: Option<&str>, settings
     let (budgets, spreads) = subjects(cluster, namespace, settings)?;
     let mut namespaces: Vec<&str> = budgets.iter().chain(spreads).map(Object::namespace).collect();
     // A pod that is being replaced is seen to even if its budget has gone.
-    let pods = cluster.pods.as_ref().map_or(&[][..], |pods| pods.all());
+    let pods = cluster.pods.as_ref().map_or(&[][..], |pods| pods.within(namespace));
     namespaces.extend(pods.iter().filter(|pod| pod.is_surging()).map(|pod| pod.namespace()));
     namespaces.arrange();
     namespaces.dedup();

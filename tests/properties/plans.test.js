@@ -20,8 +20,9 @@ function simulation(context) {
 }
 
 /** One workload of any kind with its pods, and perhaps a budget and a spread. */
-function addWorkload(slots, name, { int, pick, chance }) {
-  const kind = pick(['Deployment', 'Deployment', 'StatefulSet', 'StatefulSet', 'CloneSet', 'Rollout', 'Job', 'Absent']);
+function addWorkload(slots, name, isPartial, { int, pick, chance }) {
+  // A spread asks for the owners of every pod beside it, so an input that lacks one has none.
+  const kind = pick(['Deployment', 'Deployment', 'StatefulSet', 'CloneSet', 'Rollout', 'Job', isPartial ? 'Absent' : 'StatefulSet']);
   const [replicas, labelSelector] = [int(1, 4), { matchLabels: { app: name } }];
   const apart = [{ labelSelector, topologyKey: 'host' }];
   const spec = {
@@ -31,6 +32,7 @@ function addWorkload(slots, name, { int, pick, chance }) {
   };
   const template = kind === 'Rollout' ? undefined : { metadata: { labels: { app: name } }, spec };
   const more = { template, podManagementPolicy: pick(['OrderedReady', 'Parallel']) };
+  if (kind === 'CloneSet' && chance(0.5)) more.updateStrategy = { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
   const top = k.workload(kind === 'Absent' ? 'ReplicaSet' : kind, name, replicas, { spec: more });
   const owner = kind === 'Deployment' ? k.workload('ReplicaSet', `${name}-a`, replicas, { owner: top, spec: more }) : top;
   if (kind !== 'Absent') slots.owners.push(...new Set([top, owner]));
@@ -42,10 +44,11 @@ function addWorkload(slots, name, { int, pick, chance }) {
   if (kind === 'Absent' || kind === 'Job') return;
   const limit = pick([{ maxUnavailable: 1 }, { maxUnavailable: '50%' }, { minAvailable: 1 }, { maxUnavailable: 0 }]);
   const guard = { ...k.byApp(name), ...limit };
-  const byZone = chance(0.3) ? k.options({ 'one-at-a-time': ZONE }) : undefined;
-  if (chance(0.5)) slots.budgets.push(k.disruptionBudget(name, guard));
-  if (chance(0.4)) slots.budgets.push(k.budget(name, guard, byZone));
-  if (kind === 'Deployment' && chance(0.3)) {
+  const surge = { surge: String(chance(0.4)) };
+  const byZone = chance(0.3) && { 'one-at-a-time': ZONE };
+  if (chance(0.5)) slots.budgets.push(k.disruptionBudget(name, guard, k.options(surge)));
+  if (chance(0.4)) slots.budgets.push(k.budget(name, guard, k.options({ ...surge, ...byZone })));
+  if (kind === 'Deployment' && chance(0.3) && !isPartial) {
     const inZone = (zone) => ({ matchExpressions: [{ key: ZONE, operator: 'In', values: [zone] }] });
     const subsets = [{ name: 'a', maxReplicas: int(1, 2), requiredNodeSelectorTerm: inZone('a') }, { name: 'rest' }];
     const adaptive = { type: 'Adaptive', adaptive: { rescheduleCriticalSeconds: 30 } };
@@ -61,7 +64,8 @@ function generatedDrain(seed) {
     status: { allocatable: { cpu: int(3, 12), pods: 110 }, conditions: [{ type: 'Ready', status: chance(0.95) ? 'True' : 'Unknown' }] },
   }));
   const slots = { nodes, pods: [], owners: [], budgets: [], spreads: [], revisions: [], claims: [] };
-  for (const index of k.range(int(1, 4))) addWorkload(slots, `app${index}`, random);
+  const isPartial = chance(0.3);
+  for (const index of k.range(int(1, 4))) addWorkload(slots, `app${index}`, isPartial, random);
   const names = chance(0.7) ? ['node-0'] : ['node-0', 'node-1'];
   return { nodes: names, options: { lost: chance(0.15) }, context: k.context(slots) };
 }
@@ -81,8 +85,11 @@ function checkDrain({ nodes, options, context: given }, where) {
   const left = ({ context }) => uidsOn(context).filter((pod) => leaving.some(({ uid, name }) => uid === pod.uid && name === pod.name));
   if (options?.lost) act('lose', { nodes });
   for (const wave of options?.lost ? [] : plan.waves) {
+    const [surging, others] = [wave.filter(({ surges }) => surges), wave.filter(({ surges }) => !surges)];
     act('wait');
-    const { events } = act('drainNodes', { nodes, pods: wave.map(idOf) });
+    act('drainNodes', { nodes, pods: surging.map(idOf) });
+    act('wait');
+    const { events } = act('drainNodes', { nodes, pods: others.map(idOf) });
     const refusals = events.filter(({ decision }) => decision?.allowed === false);
     if (plan.outcome === 'Finishes') assert.deepEqual(refusals.map(({ message }) => message), [], where);
   }

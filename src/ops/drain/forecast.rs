@@ -87,7 +87,10 @@ impl<'p> Forecast<'p> {
         if self.replays == 0 {
             for (mover, progress) in replay.pods().filter(|(_, progress)| progress.wave > 0) {
                 self.waves.resize_with(self.waves.len().max(progress.wave), Vec::new);
-                self.waves.get_mut(progress.wave - 1).into_iter().for_each(|wave| wave.push(*mover));
+                self.waves
+                    .get_mut(progress.wave - 1)
+                    .into_iter()
+                    .for_each(|wave| wave.push(Mover { is_surged: progress.is_surged, ..*mover }));
                 self.seconds = self.seconds.max(progress.evicted_at + mover.candidate.treatment.grace_seconds);
             }
         }

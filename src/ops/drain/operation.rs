@@ -45,7 +45,13 @@ pub fn plan(names: &[String], options: &DrainOptions, cluster: &Cluster<'_>) -> 
             model.drain_of(drained, if options.keeps_nodes() { Afterwards::Cordoned } else { Afterwards::Deleted });
         let found = assess(&mut model, &drain, ALLOWANCE)?;
         DrainPlan {
-            waves: found.waves.iter().map(|wave| wave.iter().map(|m| set.describe(m.candidate)).collect()).collect(),
+            waves: found
+                .waves
+                .iter()
+                .map(|wave| {
+                    wave.iter().map(|m| DrainedPod { surges: m.is_surged, ..set.describe(m.candidate) }).collect()
+                })
+                .collect(),
             blockers: found.blockers,
             stranded: found.stranded,
             downtime: found.downtime,

@@ -71,11 +71,20 @@ pub struct DrainedPod {
     /// What it is charged to or loses, or why it stays.
     #[serde(skip_serializing_if = "String::is_empty", default)]
     pub note: String,
+    /// In a wave: its replacement is started first.
+    #[serde(skip_serializing_if = "std::ops::Not::not", default)]
+    pub surges: bool,
 }
 
 impl DrainedPod {
     pub(super) fn new(pod: &Pod<'_>, note: String) -> Self {
-        Self { namespace: pod.namespace().into(), name: pod.name().into(), node: pod.spec.node_name.to_string(), note }
+        Self {
+            namespace: pod.namespace().into(),
+            name: pod.name().into(),
+            node: pod.spec.node_name.to_string(),
+            note,
+            surges: false,
+        }
     }
 }
 

@@ -65,7 +65,7 @@ pub enum ActionType {
     Fail,
     /// Cordons the node, and tries each of its pods once.
     Drain,
-    /// Like `drain`, for several nodes or some of their pods.
+    /// Like `drain`, for several nodes or some of their pods. All are tried before any is replaced.
     DrainNodes,
     Uncordon,
     /// The nodes and their pods vanish at once.
@@ -112,8 +112,7 @@ pub fn simulate(input: SimulateInput<'_>) -> Lookup<Simulation> {
         ActionType::Explain => nodes = Some(world.explain(&action.pod(&world)?)?),
         _ => act(&mut world, &action)?,
     }
-    world.schedule(false)?;
-    let statuses = world.reconcile(None)?;
+    let statuses = world.come_to_rest()?;
     let (context, overview) = (world.snapshot()?, Overview::of(&world.cluster, &statuses, &settings)?);
     Ok(Simulation { events: world.events, batch, nodes, overview, context })
 }
@@ -176,7 +175,9 @@ fn act(world: &mut World<'_>, action: &Action) -> Lookup<()> {
                     .filter(|pod| nodes.iter().any(|n| pod.spec.node_name == n.as_str()))
                     .collect();
             }
-            world.drain(nodes, &pods)
+            nodes.iter().try_for_each(|name| world.cordon(name, true))?;
+            let at_once = if action.r#type == ActionType::Drain { 1 } else { pods.len().max(1) };
+            pods.chunks(at_once).try_for_each(|pods| world.evict_together(pods))
         }
         ActionType::Lose => action.nodes(world).and_then(|(nodes, pods)| world.lose(nodes, &pods)),
         ActionType::AddNodes => action.nodes(world).and_then(|(nodes, pods)| world.add_spares(nodes, &pods)),

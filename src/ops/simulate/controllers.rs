@@ -5,6 +5,7 @@ use crate::Error;
 use crate::context::{Cluster, Lookup, Slot, Supply};
 use crate::model::patch::{append, entry};
 use crate::model::{Metadata, Object, Owner, Pod, Sort, WorkloadKind};
+use crate::ops::drain::controller_kind;
 use crate::rules::rollout::{self, Purpose};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
@@ -18,6 +19,15 @@ pub(super) fn is_controlled_by(metadata: &Metadata<'_>, owner: &Owner<'_>) -> bo
         && metadata
             .controller()
             .is_some_and(|controller| controller.name == owner.metadata.name && controller.kind == owner.kind)
+}
+
+/// Whether the pod has been handed to its Deployment for a surge, so that another is made in its place.
+pub(super) fn is_set_aside(pod: &Pod<'_>) -> bool {
+    controller_kind(pod) == Some(WorkloadKind::Deployment) && pod.surge_started().is_some()
+}
+
+fn is_counted(pod: &Pod<'_>) -> bool {
+    pod.is_active() && !is_set_aside(pod)
 }
 
 /// Whether it keeps a number of pods that are made from its template.
@@ -68,7 +78,7 @@ impl StatefulSetSpec<'_> {
 impl<'a> World<'a> {
     pub(super) fn pods_of(&self, owner: &Owner<'_>) -> Lookup<Vec<Pod<'a>>> {
         let pods = self.cluster.pods(Some(owner.namespace()))?.iter();
-        Ok(pods.filter(|pod| pod.is_active() && is_controlled_by(&pod.metadata, owner)).cloned().collect())
+        Ok(pods.filter(|pod| is_counted(pod) && is_controlled_by(&pod.metadata, owner)).cloned().collect())
     }
 
     pub(super) fn controller_of(&self, pod: &Pod<'_>) -> Option<Owner<'a>> {
@@ -87,7 +97,7 @@ impl<'a> World<'a> {
     pub(super) fn unsettled_workloads(&self) -> Lookup<Vec<(Owner<'a>, i64)>> {
         let owners = self.cluster.workloads(None)?;
         let (mut counts, mut have_workloads) = (FxHashMap::<[&str; 3], i64>::default(), FxHashSet::default());
-        for pod in self.cluster.pods(None)?.iter().filter(|pod| pod.is_active()) {
+        for pod in self.cluster.pods(None)?.iter().filter(|pod| is_counted(pod)) {
             let Some(controller) = pod.metadata.controller() else { continue };
             *counts.entry([pod.namespace(), &controller.kind, &controller.name]).or_default() += 1;
             have_workloads

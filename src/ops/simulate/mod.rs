@@ -3,6 +3,7 @@
 mod actions;
 mod clone_sets;
 mod controllers;
+mod effects;
 mod nodes;
 mod overview;
 mod placement;

@@ -1,9 +1,9 @@
 //! What happens to nodes: they are cordoned, drained, lost and added.
 
 use super::world::{World, rewrite};
-use crate::context::{Cluster, Lookup};
+use crate::context::{Cluster, Lookup, Need, Slot};
 use crate::model::patch::{append, entry};
-use crate::model::{Node, Origin, Pod, Taint, WorkloadKind, counted};
+use crate::model::{Node, Origin, Pod, Reference, Taint, WorkloadKind, counted};
 use crate::ops::drain::{DrainOptions, controller_kind, treatment};
 use crate::rules::scheduling::{spare_name, spare_node};
 use crate::{Error, quoted};
@@ -21,7 +21,9 @@ fn is_stand_in(node: &Node<'_>) -> bool {
 pub(super) fn stand_in_for_all(cluster: &Cluster<'_>) -> Lookup<Option<String>> {
     let nodes = cluster.nodes()?;
     let mut names = std::iter::once("unknown".to_owned()).chain((2..).map(|number| format!("unknown-{number}")));
-    Ok(names.find(|name| nodes.named("", name).is_empty()).filter(|_| nodes.all().iter().all(is_stand_in)))
+    let has_had_none =
+        nodes.all().iter().all(is_stand_in) && cluster.not_found().iter().all(|gone| gone.kind != "Node");
+    Ok(names.find(|name| nodes.named("", name).is_empty()).filter(|_| has_had_none))
 }
 
 impl<'a> World<'a> {
@@ -72,9 +74,9 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    /// Cordons the nodes, and tries each of the pods once, as `kubectl drain` would.
-    pub(super) fn drain(&mut self, nodes: &[String], pods: &[Pod<'a>]) -> Lookup<()> {
-        nodes.iter().try_for_each(|name| self.cordon(name, true))?;
+    /// Tries each of the pods once, as `kubectl drain` would. Those that may go terminate until all have been tried.
+    pub(super) fn evict_together(&mut self, pods: &[Pod<'a>]) -> Lookup<()> {
+        let mut evicted = Vec::new();
         for pod in pods {
             // A controller may have deleted it since the drain began.
             let Some(pod) = self.pod(pod.namespace(), pod.name()) else { continue };
@@ -82,15 +84,19 @@ impl<'a> World<'a> {
             match (treatment.stays, treatment.flags.iter().find(|(flag, _)| !DrainOptions::default().has(flag))) {
                 (Some(why), _) => self.note(format!("{} stays: {why}", pod.pod_title())),
                 (_, Some((flag, why))) => self.note(format!("{} stays without {flag}: {why}", pod.pod_title())),
-                _ => self.remove_and_replace(&pod, true)?,
+                _ => evicted.extend(self.terminate(&pod, true)?.then_some(pod)),
             }
         }
-        Ok(())
+        self.finish_terminating(&evicted)?;
+        evicted.iter().try_for_each(|pod| self.replace(pod))
     }
 
     /// The nodes and their pods vanish at once, and no budget is asked.
     pub(super) fn lose(&mut self, nodes: &[String], pods: &[Pod<'a>]) -> Lookup<()> {
         for name in nodes {
+            if let Some(node) = self.node(name).filter(|node| !is_stand_in(node)) {
+                self.cluster.supply_not_found(&Need::object(Slot::Node, "", Reference::new("v1", "Node", node.name())));
+            }
             self.drop_node(name);
             let count = pods.iter().filter(|pod| pod.spec.node_name == name.as_str()).count();
             self.note(format!("node {name} is lost, with {}", counted(count, "pod")));

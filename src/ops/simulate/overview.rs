@@ -59,6 +59,8 @@ pub struct PodView {
     pub starting: bool,
     /// It is not at its CloneSet's update revision.
     pub outdated: bool,
+    /// Its replacement is being started ahead of its eviction.
+    pub surging: bool,
     pub subset: Option<String>,
 }
 
@@ -131,6 +133,7 @@ impl Overview {
                 unavailable: unavailable.map(Unavailable::describe),
                 starting: super::pods::is_starting(pod),
                 outdated,
+                surging: pod.is_surging(),
                 subset: Placement::of(pod).map(|placement| placement.subset),
             });
         }

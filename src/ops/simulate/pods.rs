@@ -6,6 +6,7 @@ use crate::model::patch::{apply, entry};
 use crate::model::{Origin, Owner, OwnerReference, Phase, Pod};
 use crate::ops::drain::{lingers, start_failure};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 /// The reason on the Ready condition of a pod that we restarted, which tells it from one that is failing.
 const STARTING: &str = "Starting";
@@ -20,8 +21,17 @@ impl<'a> World<'a> {
         json!({"type": kind, "status": if is_true { "True" } else { "False" }, "lastTransitionTime": self.now.to_string()})
     }
 
-    /// Evicts or deletes the pod if that is admitted. True if it is gone, or terminates for good.
+    /// Evicts or deletes the pod. True if that is admitted.
     pub(super) fn remove(&mut self, pod: &Pod<'a>, by_eviction: bool) -> Lookup<bool> {
+        let is_admitted = self.terminate(pod, by_eviction)?;
+        if is_admitted {
+            self.finish_terminating(std::slice::from_ref(pod))?;
+        }
+        Ok(is_admitted)
+    }
+
+    /// Like [`Self::remove`], but the pod stays, terminating.
+    pub(super) fn terminate(&mut self, pod: &Pod<'a>, by_eviction: bool) -> Lookup<bool> {
         let request = match by_eviction {
             true => json!({"operation": "CREATE", "subResource": "eviction", "name": pod.name()}),
             false => json!({"operation": "DELETE", "name": pod.name(), "oldObject": pod.view::<Value>()?}),
@@ -30,15 +40,22 @@ impl<'a> World<'a> {
         if !self.conclude(decided)? {
             return Ok(false);
         }
-        if lingers(pod, &self.cluster)? {
-            let since = pod.metadata.deletion_timestamp.unwrap_or(self.now).to_string();
-            self.change_pod(pod, |pod| *entry(pod, &["metadata", "deletionTimestamp"]) = since.into())?;
-            self.note(format!("{} stays terminating: a finalizer keeps it, or its node is down", pod.pod_title()));
-        } else {
-            self.drop_pod(pod);
-        }
-        self.reconcile(Some(pod.namespace()))?;
+        let since = pod.metadata.deletion_timestamp.unwrap_or(self.now).to_string();
+        self.change_pod(pod, |pod| *entry(pod, &["metadata", "deletionTimestamp"]) = since.into())?;
         Ok(true)
+    }
+
+    /// Takes the pods away, but for those that something keeps.
+    pub(super) fn finish_terminating(&mut self, pods: &[Pod<'a>]) -> Lookup<()> {
+        for pod in pods {
+            if lingers(pod, &self.cluster)? {
+                self.note(format!("{} stays terminating: a finalizer keeps it, or its node is down", pod.pod_title()));
+            } else {
+                self.drop_pod(pod);
+            }
+        }
+        let namespaces: BTreeSet<&str> = pods.iter().map(Pod::namespace).collect();
+        namespaces.into_iter().try_for_each(|namespace| self.reconcile(Some(namespace)).map(drop))
     }
 
     pub(super) fn update(&mut self, pod: &Pod<'a>) -> Lookup<()> {

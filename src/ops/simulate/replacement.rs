@@ -1,10 +1,10 @@
 //! What takes the place of a pod that is gone.
 
-use super::controllers::has_controller_model;
+use super::controllers::{has_controller_model, is_set_aside, template_of};
 use super::world::World;
 use crate::context::Lookup;
 use crate::model::patch::{append, entry, merge};
-use crate::model::{Pod, Taint, WorkloadKind};
+use crate::model::{Owner, Pod, Taint, WorkloadKind};
 use crate::ops::drain::{controller_kind, start_failure, why_not_replaced};
 use crate::rules::spread::Successors;
 use serde_json::{Value, json};
@@ -17,7 +17,8 @@ impl<'a> World<'a> {
     pub(super) fn replace(&mut self, pod: &Pod<'a>) -> Lookup<()> {
         let kind = controller_kind(pod);
         // Any other pod got its replacement when it began to terminate.
-        if pod.is_finished() || (pod.is_terminating() && !kind.is_some_and(WorkloadKind::is_stateful)) {
+        let is_replaced = pod.is_terminating() && !kind.is_some_and(WorkloadKind::is_stateful);
+        if pod.is_finished() || is_replaced || is_set_aside(pod) {
             return Ok(());
         }
         if let Some(why) = why_not_replaced(pod, &self.cluster)? {
@@ -26,11 +27,20 @@ impl<'a> World<'a> {
         }
         self.failure = start_failure(pod)?;
         let created = match self.controller_of(pod) {
-            Some(owner) if has_controller_model(&owner) => self.converge(&owner),
+            Some(owner) if has_controller_model(&owner) => self.make_one_more(&owner),
             _ => self.create_like(pod, (kind == Some(WorkloadKind::DaemonSet)).then_some(&pod.spec.node_name)),
         };
         self.failure = None;
         created
+    }
+
+    /// A ReplicaSet may have further pods that the input lacks, so it makes only one.
+    fn make_one_more(&mut self, owner: &Owner<'a>) -> Lookup<()> {
+        if owner.workload_kind().is_stateful() || owner.workload_kind() == WorkloadKind::CloneSet {
+            return self.converge(owner);
+        }
+        let is_short = Some(self.pods_of(owner)?.len() as i64) < owner.scale()?;
+        if is_short { self.create_for(owner, &template_of(owner)?, None) } else { Ok(()) }
     }
 
     /// For a DaemonSet, a Job, an operator, or a controller that the input lacks, the pod itself is the best template.

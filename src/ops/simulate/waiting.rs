@@ -3,7 +3,7 @@
 use super::pods::is_starting;
 use super::world::World;
 use crate::context::Lookup;
-use crate::model::{Owner, SECOND, Status, WorkloadKind, counted};
+use crate::model::{Owner, Pod, SECOND, Status, WorkloadKind, counted};
 use crate::ops::drain::{lingers, reported_replicas};
 use crate::ops::reconcile::{ObjectStatus, Reconciliation};
 
@@ -18,6 +18,10 @@ fn has_reservations(statuses: &Reconciliation) -> bool {
         Status::Disruption(status) => !status.disrupted_pods.is_empty(),
         _ => false,
     })
+}
+
+fn is_about_to_start(pod: &Pod<'_>) -> bool {
+    is_starting(pod) && !pod.spec.node_name.is_empty()
 }
 
 impl<'a> World<'a> {
@@ -45,14 +49,15 @@ impl<'a> World<'a> {
         let (began, mut count) = (self.now, 0);
         for _ in 0..MOST_DEADLINES {
             count += self.catch_up(rolling)?;
-            let statuses = self.reconcile(None)?;
-            let has_pending = self.cluster.pods(None)?.iter().any(|p| p.is_active() && p.spec.node_name.is_empty());
-            match statuses.recheck_at.filter(|_| has_pending || has_reservations(&statuses)) {
-                _ if !self.rescheduled.is_empty() => {}
+            let statuses = self.come_to_rest()?;
+            let pods = self.cluster.pods(None)?;
+            let is_waiting = |pod: &Pod<'_>| pod.is_active() && (pod.spec.node_name.is_empty() || pod.is_surging());
+            match statuses.recheck_at.filter(|_| pods.iter().any(is_waiting) || has_reservations(&statuses)) {
+                _ if !self.rescheduled.is_empty() || pods.iter().any(is_about_to_start) => {}
                 Some(deadline) => self.set_clock(deadline.max(self.now.plus(SECOND))),
                 None => break,
             }
-            self.reconcile(None)?;
+            self.come_to_rest()?;
         }
         count += self.catch_up(rolling)?;
         if let Some(clone_set) = rolling.filter(|owner| owner.workload_kind() == WorkloadKind::CloneSet) {
@@ -84,14 +89,14 @@ impl<'a> World<'a> {
         loop {
             self.answer_hooks()?;
             for (owner, pods) in self.unsettled_workloads()? {
-                // These make pods in their own time. Any other has made all that it can, or the input lacks its pods.
+                // Pods that a workload reports and the input lacks are not made up, but these make theirs one by one.
                 let is_gradual = owner.workload_kind().is_stateful() || owner.workload_kind() == WorkloadKind::CloneSet;
-                if is_gradual && !is_rolling(&owner) && (pods > 0 || reported_replicas(&owner)? == 0) {
+                if !is_rolling(&owner) && (reported_replicas(&owner)? <= pods || (is_gradual && pods > 0)) {
                     self.converge(&owner)?;
                 }
             }
             self.schedule(true)?;
-            if !self.cluster.pods(None)?.iter().any(|pod| is_starting(pod) && !pod.spec.node_name.is_empty()) {
+            if !self.cluster.pods(None)?.iter().any(is_about_to_start) {
                 return Ok(count);
             }
             self.set_clock(self.now.plus(START));

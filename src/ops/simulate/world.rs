@@ -1,10 +1,10 @@
-//! The model cluster: it plays the API server, and the host that commits effects.
+//! The model cluster: it plays the API server.
 
+use super::effects::Pending;
 use crate::context::{Cluster, Listing, Lookup, NotFound};
 use crate::model::patch::entry;
-use crate::model::{Decision, Effect, Object, Pod, Settings, Status, Time, hash};
+use crate::model::{Decision, Object, Pod, Settings, Time, hash};
 use crate::ops::admit::Admission;
-use crate::ops::reconcile::{Reconciliation, reconcile_within};
 use crate::{Error, json};
 use elsa::FrozenVec;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,7 @@ pub(super) struct World<'a> {
     pub created: BTreeMap<String, usize>,
     /// The pods that a spread has deleted, and that their controllers have not replaced.
     pub rescheduled: Vec<Pod<'a>>,
+    pub pending: Vec<Pending<'a>>,
     /// While a pod that failed to start is replaced: the kubelet's reason, which holds for the new pod too.
     pub failure: Option<&'static str>,
     serial: u32,
@@ -70,8 +71,20 @@ fn hash_of(pod: &Pod<'_>) -> u64 {
 impl<'a> World<'a> {
     pub fn new(cluster: Cluster<'a>, now: Time, settings: &'a Settings, texts: &'a FrozenVec<String>) -> Self {
         let pods_hash = cluster.pods(None).unwrap_or_default().iter().fold(0, |sum, pod| sum ^ hash_of(pod));
-        let (events, created, rescheduled) = Default::default();
-        Self { cluster, now, settings, texts, events, created, rescheduled, failure: None, serial: 0, pods_hash }
+        let (events, created, rescheduled, pending) = Default::default();
+        Self {
+            cluster,
+            now,
+            settings,
+            texts,
+            events,
+            created,
+            rescheduled,
+            pending,
+            failure: None,
+            serial: 0,
+            pods_hash,
+        }
     }
 
     pub fn note(&mut self, message: String) {
@@ -125,64 +138,6 @@ impl<'a> World<'a> {
         let allowed = decision.allowed;
         self.events.push(Event { message: decision.message.clone(), request: Some(request), decision: Some(decision) });
         Ok(allowed)
-    }
-
-    fn set_status(&mut self, kind: &str, namespace: &str, name: &str, status: &Status) -> Result<(), Error> {
-        let listing =
-            if matches!(status, Status::Spread(_)) { &mut self.cluster.spreads } else { &mut self.cluster.budgets };
-        let found = listing
-            .as_ref()
-            .and_then(|listing| listing.named(namespace, name).iter().find(|object| object.kind == kind));
-        let status = json::write(status);
-        match found.filter(|object| object.status.0 != status).cloned() {
-            Some(object) => {
-                let status = json::read(&status)?;
-                rewrite(self.texts, listing, &object, |value| *entry(value, &["status"]) = status)
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn commit(&mut self, effect: &Effect) -> Result<(), Error> {
-        match effect {
-            Effect::SetStatus { target, status } => {
-                self.set_status(&target.kind, &target.namespace, &target.name, status)
-            }
-            Effect::SetController { .. } | Effect::Evict { .. } => Ok(()),
-            Effect::Delete { target } => {
-                let Some(pod) = self.pod(&target.namespace, &target.name) else { return Ok(()) };
-                self.drop_pod(&pod);
-                self.note(format!("{} was unschedulable for too long, so its spread deletes it", pod.pod_title()));
-                self.rescheduled.push(pod);
-                Ok(())
-            }
-            Effect::Annotate { target, annotations, labels } => {
-                let Some(pod) = self.pod(&target.namespace, &target.name) else { return Ok(()) };
-                self.change_pod(&pod, |pod| {
-                    for (map, key, value) in [("annotations", annotations), ("labels", labels)]
-                        .into_iter()
-                        .flat_map(|(map, changes)| changes.iter().map(move |(key, value)| (map, key, value)))
-                    {
-                        match value {
-                            Some(value) => *entry(pod, &["metadata", map, key]) = value.as_str().into(),
-                            None => {
-                                drop(entry(pod, &["metadata", map]).as_object_mut().map(|entries| entries.remove(key)))
-                            }
-                        }
-                    }
-                })
-            }
-        }
-    }
-
-    /// One pass of our controller, and of Kubernetes' own for PodDisruptionBudgets, over one namespace or all.
-    pub fn reconcile(&mut self, namespace: Option<&str>) -> Lookup<Reconciliation> {
-        let result = reconcile_within(&self.cluster, namespace, self.settings)?;
-        result.effects.iter().try_for_each(|effect| self.commit(effect))?;
-        for pdb in result.budgets.iter().filter(|budget| matches!(budget.status, Status::Disruption(_))) {
-            self.set_status(&pdb.kind, &pdb.namespace, &pdb.name, &pdb.status)?;
-        }
-        Ok(result)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot, Error> {
