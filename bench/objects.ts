@@ -40,16 +40,6 @@ export function web(count: number): Json {
   return { now, owners, pods: copies(review('delete').request.oldObject, count), budgets: [], spreads: [], nodes: [] };
 }
 
-/** The same with a budget, as `kubectl get -o json` lists it. */
-export function dump(count: number): string {
-  const { owners, pods } = web(count);
-  return JSON.stringify({
-    apiVersion: 'v1',
-    kind: 'List',
-    items: [...owners, find('PodUnavailableBudget', 'web'), ...pods],
-  });
-}
-
 export const ZONE = 'topology.kubernetes.io/zone';
 
 /** A node with 16 CPUs, in one of three zones. */

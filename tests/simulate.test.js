@@ -1,19 +1,9 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { readManifests, simulate } from 'podballast';
-import { root } from './support/module.js';
+import { simulate } from 'podballast';
 import * as k from './support/objects.js';
+import { example } from './support/simulation.js';
 
-/** Returns a function that takes one action, and keeps the context for the next. */
-function open(file) {
-  let context = { ...readManifests(readFileSync(`${root}examples/${file}`)).context, now: k.NOW };
-  return (type, more) => {
-    const result = simulate({ action: { type, namespace: 'shop', ...more }, context });
-    context = result.context;
-    return result;
-  };
-}
 const workload = (kind, name) => ({
   apiVersion: kind === 'CloneSet' ? 'apps.kruise.io/v1beta1' : 'apps/v1',
   kind,
@@ -22,7 +12,7 @@ const workload = (kind, name) => ({
 const replicas = ({ overview }) => overview.subsets.map(({ replicas }) => replicas);
 
 test('effects are applied: the second eviction is refused until the replacement is ready', () => {
-  const act = open('real/cluster.json');
+  const act = example('real/cluster.json');
   const [first, second] = act('look').overview.pods.filter(({ name }) => name.startsWith('web'));
   const verdict = ({ name }) => act('evict', { name }).events[0].decision.reason;
   assert.deepEqual([verdict(first), verdict(second)], ['WithinBudget', 'BudgetExhausted']);
@@ -31,21 +21,21 @@ test('effects are applied: the second eviction is refused until the replacement 
 });
 
 test("an update's reservation outlasts the pod's recovery, until the clock moves", () => {
-  const act = open('clusters/01-one-at-a-time.yaml');
+  const act = example('clusters/01-one-at-a-time.yaml');
   const gauge = ({ overview }) => overview.budgets.find(({ kind }) => kind === 'PodUnavailableBudget');
   act('update', { name: 'web-5f7c-b7x2k' });
   assert.deepEqual([gauge(act('ready')).reserved, gauge(act('tick', { seconds: 10 })).allowed], [1, 1]);
 });
 
 test('scaling fills subsets in order, and empties them in reverse', () => {
-  const act = open('clusters/04-on-demand-then-spot.yaml');
+  const act = example('clusters/04-on-demand-then-spot.yaml');
   assert.deepEqual(replicas(act('scale', { workload: workload('Deployment', 'worker'), replicas: 6 })), [3, 3]);
   act('ready');
   assert.deepEqual(replicas(act('scale', { workload: workload('Deployment', 'worker'), replicas: 4 })), [3, 1]);
 });
 
 test('an adaptive spread moves stuck pods on, and tries the subset again later', () => {
-  const act = open('clusters/10-adaptive-spread.yaml');
+  const act = example('clusters/10-adaptive-spread.yaml');
   assert.deepEqual(replicas(act('scale', { workload: workload('Deployment', 'batch'), replicas: 4 })), [2, 2]);
   assert.equal(act('tick', { seconds: 30 }).overview.subsets[0].unschedulable, true);
   assert.deepEqual(replicas(act('ready')), [0, 4]);
@@ -53,7 +43,7 @@ test('an adaptive spread moves stuck pods on, and tries the subset again later',
 });
 
 test('a drain cordons the node and moves what it may', () => {
-  const act = open('clusters/02-blocked-drain.yaml');
+  const act = example('clusters/02-blocked-drain.yaml');
   const left = ({ overview }) => overview.pods.filter(({ node }) => node === 'node-2').length;
   assert.equal(left(act('drain', { name: 'node-2' })), 2);
   act('start');
@@ -62,7 +52,7 @@ test('a drain cordons the node and moves what it may', () => {
 });
 
 test('a rollout stops at its partition', () => {
-  const act = open('clusters/09-canary.yaml');
+  const act = example('clusters/09-canary.yaml');
   for (let pass = 0; pass < 12; pass++) {
     act('rollout', { workload: workload('CloneSet', 'game') });
     act('start');
@@ -76,7 +66,7 @@ test('a rollout stops at its partition', () => {
 });
 
 test('an action on something that is not there says so', () => {
-  assert.throws(() => open('clusters/02-blocked-drain.yaml')('evict', { name: 'nobody' }), {
+  assert.throws(() => example('clusters/02-blocked-drain.yaml')('evict', { name: 'nobody' }), {
     name: 'InputError',
     path: 'action.name',
   });

@@ -26,7 +26,16 @@ function Scale({
   return (
     <form class="row" onSubmit={submit}>
       <label>
-        Replicas <input key={replicas} ref={field} type="number" min={0} max={MOST_REPLICAS} required defaultValue={replicas ?? 0} />
+        Replicas{' '}
+        <input
+          key={replicas}
+          ref={field}
+          type="number"
+          min={0}
+          max={MOST_REPLICAS}
+          required
+          defaultValue={replicas ?? 0}
+        />
       </label>
       <button class="primary">Scale</button>
     </form>
@@ -107,7 +116,9 @@ export function Actions({ overview, selection, verdicts, commands, onSelect, onC
     const names = new Set(nodes);
     const pods = counted(overview.pods.filter(({ node }) => names.has(node)).length, 'pod');
     const isOne = nodes.length === 1 && !zone;
-    const detail = isOne ? `${pods}${cordoned.length > 0 ? ', cordoned' : ''}.` : `${pods} on ${counted(nodes.length, 'node')}.`;
+    const detail = isOne
+      ? `${pods}${cordoned.length > 0 ? ', cordoned' : ''}.`
+      : `${pods} on ${counted(nodes.length, 'node')}.`;
     return panel(zone ? 'Zone' : isOne ? 'Node' : 'Nodes', nameOf({ nodes, zone }), detail, [
       <button class="primary" disabled={nodes.length === 0} onClick={plan({ nodes, zone })}>
         Drain
@@ -117,8 +128,8 @@ export function Actions({ overview, selection, verdicts, commands, onSelect, onC
       </button>,
       cordoned.length > 0 && <button onClick={() => commands.act([{ type: 'uncordon', nodes }])}>Uncordon</button>,
       <label class="check">
-        <input type="checkbox" checked={isAdding} onChange={() => onSelect({ ...selection, isAdding: !isAdding })} /> Choose
-        more nodes
+        <input type="checkbox" checked={isAdding} onChange={() => onSelect({ ...selection, isAdding: !isAdding })} />{' '}
+        Choose more nodes
       </label>,
     ]);
   }

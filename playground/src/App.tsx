@@ -34,7 +34,9 @@ export function App(): JSX.Element {
         <select
           aria-label="Example"
           value={example}
-          onChange={({ currentTarget }) => commands.open({ text: examples[Number(currentTarget.value)]?.text ?? kept('text') })}
+          onChange={({ currentTarget }) =>
+            commands.open({ text: examples[Number(currentTarget.value)]?.text ?? kept('text') })
+          }
         >
           <option value={-1} disabled={example < 0 || !kept('text')}>
             Your manifests
@@ -108,11 +110,16 @@ export function App(): JSX.Element {
           </h2>
           {isStale && (
             <p class="banner error" role="alert">
-              ✕ The manifests cannot be used{fault?.line ? ` (${source.files ? `${fault.file}, ` : ''}line ${fault.line})` : ''}: {fault?.message}
+              ✕ The manifests cannot be used
+              {fault?.line ? ` (${source.files ? `${fault.file}, ` : ''}line ${fault.line})` : ''}: {fault?.message}
             </p>
           )}
           {frame &&
-            (tab === 'raw' ? <Raw moves={state.moves} frame={frame} /> : <Cluster state={state} frame={frame} commands={commands} />)}
+            (tab === 'raw' ? (
+              <Raw moves={state.moves} frame={frame} />
+            ) : (
+              <Cluster state={state} frame={frame} commands={commands} />
+            ))}
         </section>
       </main>
     </div>

@@ -24,7 +24,9 @@ function useVerdicts({ moves }: State, frame: Frame, selection?: Selection): Nod
   const pod = selection?.kind === 'pod' && frame.overview.pods.find((pod) => !pod.node && podId(pod) === selection.id);
   useEffect(() => {
     if (!pod) return;
-    void engine.then(async ({ session }) => setKnown({ pod, verdicts: await session.explain(moves, pod.namespace, pod.name) }));
+    void engine.then(async ({ session }) =>
+      setKnown({ pod, verdicts: await session.explain(moves, pod.namespace, pod.name) }),
+    );
   }, [pod]);
   return known?.pod === pod ? known?.verdicts : undefined;
 }
@@ -36,7 +38,8 @@ export function Cluster({ state, frame, commands }: { state: State; frame: Frame
   const [filter, setFilter] = useState(NO_FILTER);
   const [picture, outcome] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   const namespaces = useMemo(() => namespacesOf(overview), [overview]);
-  const hasSearch = namespaces.length > 1 || Math.max(overview.pods.length, overview.nodes.length) > MOST_WITHOUT_SEARCH;
+  const hasSearch =
+    namespaces.length > 1 || Math.max(overview.pods.length, overview.nodes.length) > MOST_WITHOUT_SEARCH;
   const shown = useMemo(() => filtered(overview, hasSearch ? filter : NO_FILTER), [overview, filter]);
   const verdicts = useVerdicts(state, frame, selection);
 
@@ -44,7 +47,13 @@ export function Cluster({ state, frame, commands }: { state: State; frame: Frame
     if (source.isTyped) return;
     setSelection(undefined);
     setFilter(NO_FILTER);
+    picture.current?.scrollTo(0, 0);
   }, [source]);
+  useEffect(() => {
+    // On a phone, the panel that opens would cover what was chosen.
+    if (selection?.kind === 'nodes' && selection.isAdding) return;
+    picture.current?.querySelector('[aria-pressed=true]')?.scrollIntoView({ block: 'nearest' });
+  }, [selection]);
   useEffect(() => {
     // The button that was pressed is gone with its pod, and the keyboard must land somewhere useful.
     if (moves.length > 0 && document.activeElement === document.body) outcome.current?.focus({ preventScroll: true });
@@ -97,7 +106,14 @@ export function Cluster({ state, frame, commands }: { state: State; frame: Frame
       </div>
       <div class={`side ${selection || walk || (moves.length > 0 && events.length > 0) ? 'active' : ''}`}>
         {(selection || !walk) && (
-          <Actions overview={overview} selection={selection} verdicts={verdicts} commands={commands} onSelect={setSelection} onClose={close} />
+          <Actions
+            overview={overview}
+            selection={selection}
+            verdicts={verdicts}
+            commands={commands}
+            onSelect={setSelection}
+            onClose={close}
+          />
         )}
         {walk && <Steps key={walk.title} walk={walk} commands={commands} />}
         <div class="outcome" ref={outcome} role="log" aria-label="What happened" tabIndex={0}>

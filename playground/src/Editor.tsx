@@ -94,7 +94,8 @@ export function Editor({ source, problems, onEdit, onLargePaste }: Props): JSX.E
     <>
       {source.files && (
         <p class="notice">
-          Loaded: {some(source.files.map(({ name }) => name))}. At {(sizeOf(source.files) / 1e6).toFixed(1)} MB that is too large to edit here, or to keep. Typing below starts afresh.
+          Loaded: {some(source.files.map(({ name }) => name))}. At {(sizeOf(source.files) / 1e6).toFixed(1)} MB that is
+          too large to edit here, or to keep. Typing below starts afresh.
         </p>
       )}
       <div class="editor" ref={parent} />

@@ -20,7 +20,9 @@ export function Fit({ verdicts, nodes }: { verdicts: NodeVerdicts | string; node
   const refused = Object.entries(verdicts.refused) as [string, SchedulingRule][];
   return (
     <ul class="why rules">
-      {refused.length < nodes && <li>It fits on {counted(nodes - refused.length, 'node')}. “Let pods turn ready” places it.</li>}
+      {refused.length < nodes && (
+        <li>It fits on {counted(nodes - refused.length, 'node')}. “Let pods turn ready” places it.</li>
+      )}
       {[...Map.groupBy(refused, ([, rule]) => rule)].map(([rule, entries]) => (
         <li>
           <code>{rule}</code> {some(entries.map(([node]) => node))}: <span class="muted">{MEANINGS[rule]}</span>

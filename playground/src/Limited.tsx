@@ -13,7 +13,15 @@ interface Props<T> {
 }
 
 /** Shows the first of many items, so that a large cluster costs the page no more than a small one. */
-export function Limited<T>({ as: List, items, first, least = 0, noun, children, ...rest }: Props<T>): JSX.Element | null {
+export function Limited<T>({
+  as: List,
+  items,
+  first,
+  least = 0,
+  noun,
+  children,
+  ...rest
+}: Props<T>): JSX.Element | null {
   const [asked, setShown] = useState(first);
   const shown = Math.max(asked, least);
   if (items.length === 0) return null;

@@ -57,7 +57,12 @@ export function Picture({ overview, shown, walk, verdicts, selection, onSelect }
     const state = stateOf(pod);
     const owner = overview.workloads[pod.workload ?? -1]?.reference.name;
     const suffix = owner && pod.name.split('-').at(-1);
-    const marks = [pod.subset, pod.outdated && 'old', pod.surging && 'being replaced', planned.includes(pod.node) && walk?.marks.get(podId(pod))].filter(Boolean);
+    const marks = [
+      pod.subset,
+      pod.outdated && 'old',
+      pod.surging && 'being replaced',
+      planned.includes(pod.node) && walk?.marks.get(podId(pod)),
+    ].filter(Boolean);
     return (
       <li key={podId(pod)}>
         <button
@@ -85,7 +90,12 @@ export function Picture({ overview, shown, walk, verdicts, selection, onSelect }
   const node = ({ name, cordoned, requested }: NodeView): JSX.Element => {
     const rule = verdicts && Object.hasOwn(verdicts.refused, name) && verdicts.refused[name];
     return (
-      <div key={name} class={`node ${cordoned ? 'cordoned' : ''} ${planned.includes(name) ? 'planned' : ''}`} role="group" aria-label={name}>
+      <div
+        key={name}
+        class={`node ${cordoned ? 'cordoned' : ''} ${planned.includes(name) ? 'planned' : ''}`}
+        role="group"
+        aria-label={name}
+      >
         <button
           class="node-name"
           aria-label={`Node ${name}${cordoned ? ', cordoned' : ''}`}
@@ -103,14 +113,23 @@ export function Picture({ overview, shown, walk, verdicts, selection, onSelect }
   };
   // A search hides some of a zone's nodes, and they are part of it all the same.
   const chooseZone = (zone: string): void =>
-    onSelect(withNodes(selection, overview.nodes.filter((node) => node.zone === zone).map(({ name }) => name), zone));
+    onSelect(
+      withNodes(
+        selection,
+        overview.nodes.filter((node) => node.zone === zone).map(({ name }) => name),
+        zone,
+      ),
+    );
 
   return (
     <>
       <Limited as="ul" class="workloads" items={shown.workloads} first={12} noun="workloads">
         {(workload) => (
           <li key={workloadId(workload)}>
-            <button class={`workload hue-${overview.workloads.indexOf(workload) % HUES}`} {...choice('workload', workloadId(workload))}>
+            <button
+              class={`workload hue-${overview.workloads.indexOf(workload) % HUES}`}
+              {...choice('workload', workloadId(workload))}
+            >
               <span class="muted">{workload.reference.kind}</span>{' '}
               <strong class="name">{workload.reference.name}</strong>{' '}
               <span>
@@ -132,7 +151,12 @@ export function Picture({ overview, shown, walk, verdicts, selection, onSelect }
           <div key={zone} class="zone">
             <h3>
               {zone ? (
-                <button class="zone-name" aria-label={`Zone ${zone}`} aria-pressed={chosen?.zone === zone} onClick={() => chooseZone(zone)}>
+                <button
+                  class="zone-name"
+                  aria-label={`Zone ${zone}`}
+                  aria-pressed={chosen?.zone === zone}
+                  onClick={() => chooseZone(zone)}
+                >
                   {zone}
                 </button>
               ) : (

@@ -33,7 +33,9 @@ function Part({ title, file, json }: { title: string; file: string; json: Json }
           Download
         </button>
       </div>
-      {!json.isWhole && <p class="muted">This is the start of {(json.blob.size / 1e6).toFixed(1)} MB. A copy has all.</p>}
+      {!json.isWhole && (
+        <p class="muted">This is the start of {(json.blob.size / 1e6).toFixed(1)} MB. A copy has all.</p>
+      )}
       <pre tabIndex={0} role="group" aria-label={`${title} JSON`}>
         {json.shown}
       </pre>

@@ -9,7 +9,8 @@ export function Steps({ walk, commands }: { walk: Progress; commands: Commands }
   const { subject, title, steps, taken, deviation, standing } = walk;
   const isDone = taken === steps.length;
   const badge = deviation ? '! Went otherwise' : (isDone && walk.finalBadge) || walk.badge;
-  const signOf = (index: number): string | number => (index >= taken ? index + 1 : deviation && index === taken - 1 ? '!' : '✓');
+  const signOf = (index: number): string | number =>
+    index >= taken ? index + 1 : deviation && index === taken - 1 ? '!' : '✓';
   return (
     <div class={`card walk ${deviation ? 'waits' : walk.tone}`} role="group" aria-label={title}>
       <h3 class="line">
@@ -33,7 +34,10 @@ export function Steps({ walk, commands }: { walk: Progress; commands: Commands }
             </button>
           )}
           {'nodes' in subject && (
-            <button onClick={() => commands.plan({ ...subject, lost: !subject.lost })} disabled={subject.lost && taken > 0}>
+            <button
+              onClick={() => commands.plan({ ...subject, lost: !subject.lost })}
+              disabled={subject.lost && taken > 0}
+            >
               {subject.lost ? 'Drain instead' : 'If lost instead'}
             </button>
           )}
@@ -59,7 +63,13 @@ export function Steps({ walk, commands }: { walk: Progress; commands: Commands }
           </div>
         )}
       </Limited>
-      <Limited as="div" class="fixes" items={'lost' in subject && subject.lost && taken > 0 ? [] : walk.fixes} first={4} noun="fixes">
+      <Limited
+        as="div"
+        class="fixes"
+        items={'lost' in subject && subject.lost && taken > 0 ? [] : walk.fixes}
+        first={4}
+        noun="fixes"
+      >
         {({ label, actions }) => <button onClick={() => commands.act(actions)}>{sentence(label)}</button>}
       </Limited>
       <Limited as="div" class="costs" items={walk.costs} first={4} noun="entries">

@@ -80,7 +80,8 @@ function surroundings(
   const path: string[] = [];
   for (let number = line - 1; number > Math.max(0, line - 500) && !doc.line(number).text.startsWith('---'); number--) {
     const [, indent = '', key = '', colon, value = ''] = ENTRY.exec(doc.line(number).text) ?? [];
-    if (colon && key === 'kind' && indent.length === column && Object.hasOwn(specs, value)) return { kind: value, path };
+    if (colon && key === 'kind' && indent.length === column && Object.hasOwn(specs, value))
+      return { kind: value, path };
     if (colon && indent.length < column) {
       column = indent.length;
       path.unshift(key);

@@ -20,7 +20,7 @@ async function filesIn(entry: FileSystemEntry): Promise<File[]> {
   const reader = (entry as FileSystemDirectoryEntry).createReader();
   const entries: FileSystemEntry[] = [];
   // Each read gives only some of a large folder's entries.
-  for (let more; (more = await new Promise<FileSystemEntry[]>((...settle) => reader.readEntries(...settle))).length; )
+  for (let more; (more = await new Promise<FileSystemEntry[]>((...settle) => reader.readEntries(...settle))).length;)
     entries.push(...more);
   const isWanted = ({ name, isFile }: FileSystemEntry): boolean =>
     !name.startsWith('.') && (isFile ? /\.(ya?ml|json)$/i.test(name) : name !== 'node_modules');
@@ -55,7 +55,9 @@ export async function sourceOf(all: File[]): Promise<{ source: Source; read: num
   const kept = texts.filter(({ text }) => all.length === 1 || text.includes('apiVersion'));
   if (kept.length === 0) throw new Error('There are no Kubernetes manifests among these files.');
   const files = kept.map(({ file }) => file);
-  const parts = kept.map(({ file, text }) => (kept.length > 1 ? `# ${JSON.stringify(file.name)}\n${text.trimEnd()}\n` : text));
+  const parts = kept.map(({ file, text }) =>
+    kept.length > 1 ? `# ${JSON.stringify(file.name)}\n${text.trimEnd()}\n` : text,
+  );
   return {
     source: sizeOf(files) > LARGEST_EDITABLE ? { files } : { text: parts.join('---\n') },
     read: files.length,

@@ -18,7 +18,8 @@ type Content = Omit<Shared, 'walk'> & { walk?: (Subject | { node: string }) & { 
 
 function plannedOf({ from, ...named }: NonNullable<Content['walk']>): Planned {
   const subject = 'node' in named ? { nodes: [named.node] } : named;
-  const names = 'nodes' in subject ? [...subject.nodes, subject.zone ?? ''] : [subject.namespace, subject.workload.name];
+  const names =
+    'nodes' in subject ? [...subject.nodes, subject.zone ?? ''] : [subject.namespace, subject.workload.name];
   if (!Number.isInteger(from) || from < 0 || names.some((name) => typeof name !== 'string')) throw new TypeError();
   return { subject, from };
 }

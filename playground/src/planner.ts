@@ -41,7 +41,8 @@ function planRollout(subject: RolloutSubject, { context, overview }: State): [Wa
   if (!revisions) return [emptyWalk(subject, `the cluster no longer has the CloneSet ${workload.name}.`)];
   const owners = (JSON.parse(context) as Context).owners as { kind: string; metadata: Record<string, string> }[];
   const cloneSet = owners.find(
-    ({ kind, metadata }) => kind === workload.kind && metadata.name === workload.name && metadata.namespace === namespace,
+    ({ kind, metadata }) =>
+      kind === workload.kind && metadata.name === workload.name && metadata.namespace === namespace,
   );
   const input = withContext({ cloneSet, ...revisions, play: true }, context);
   const { play, ...next } = core.rollout(input);

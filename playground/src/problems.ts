@@ -14,7 +14,8 @@ export interface Problem {
 
 /** A path into the call's JSON means nothing to the user, so it is left out. */
 export function plainly(error: unknown): string {
-  if (error instanceof NeedsError) return `${error.message.replace('the context lacks', 'the manifests lack')}; add that`;
+  if (error instanceof NeedsError)
+    return `${error.message.replace('the context lacks', 'the manifests lack')}; add that`;
   return error instanceof InputError || error instanceof ManifestError ? error.reason : (error as Error).message;
 }
 

@@ -39,7 +39,9 @@ export function filtered(overview: Overview, filter: Filter) {
     nodes: overview.nodes.filter(({ name }) => hosts.has(name) || (named.has(name) && !filter.namespace)),
     workloads: overview.workloads.filter((workload) => matches(workload.namespace, workloadId(workload))),
     budgets: overview.budgets.filter((budget) => matches(budget.namespace, podId(budget), budget.kind)),
-    subsets: overview.subsets.filter(({ namespace, spread, name }) => matches(namespace, `${namespace}/${spread}`, name)),
+    subsets: overview.subsets.filter(({ namespace, spread, name }) =>
+      matches(namespace, `${namespace}/${spread}`, name),
+    ),
   };
 }
 

@@ -59,7 +59,14 @@ function remember(source: Source): boolean {
 
 export function usePlayground(): [State, boolean, Commands] {
   const [, redraw] = useState({});
-  const state = useRef<State>({ source: { text: '' }, now: clock(), applies: true, moves: [], problems: [], isStale: false });
+  const state = useRef<State>({
+    source: { text: '' },
+    now: clock(),
+    applies: true,
+    moves: [],
+    problems: [],
+    isStale: false,
+  });
   const work = useRef({ queue: Promise.resolve(), pending: 0, timer: 0, hasWarned: false }).current;
   const set = (changes: Partial<State>): void => {
     state.current = { ...state.current, ...changes };
@@ -178,7 +185,11 @@ export function usePlayground(): [State, boolean, Commands] {
         // The examples are public, and their comments say what to try.
         const example = exampleOf(source);
         const text = example?.text ?? (await session.sharedManifests());
-        history.replaceState({ text: source.text }, '', await toFragment({ text, now, applies, moves, walk: planned() }));
+        history.replaceState(
+          { text: source.text },
+          '',
+          await toFragment({ text, now, applies, moves, walk: planned() }),
+        );
         const isCopied = await navigator.clipboard?.writeText(location.href).then(
           () => true,
           () => false,

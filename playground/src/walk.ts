@@ -68,7 +68,7 @@ export function emptyWalk(subject: Subject, message: string): Walk {
 
 function drainSteps({ nodes, lost }: NodesSubject, { waves, blockers, outcome }: DrainPlan): Step[] {
   const wait: Action = { type: 'wait' };
-  const last = { label: 'Replacements start, where they can', actions: [wait] };
+  const last = { label: 'Wait for the replacements', actions: [wait] };
   if (lost) return [{ label: `Lose ${counted(nodes.length, 'node')}`, actions: [{ type: 'lose', nodes }] }, last];
   // Stepping through a part of a cluster would show a drain that the plan does not vouch for.
   if (blockers.some(({ reason, pods }) => reason === 'InputIncomplete' && pods.length === 0)) return [];
@@ -76,9 +76,16 @@ function drainSteps({ nodes, lost }: NodesSubject, { waves, blockers, outcome }:
   const names = (pods: DrainedPod[]): string => some(pods.map(({ name }) => name));
   const steps = waves.flatMap((wave, index): Step[] => {
     const { surging = [], others = [] } = Object.groupBy(wave, ({ surges }) => (surges ? 'surging' : 'others'));
-    const surge = { label: `Ask to evict ${names(surging)}: a replacement starts first`, actions: evict(surging), expected: '' };
+    const surge = {
+      label: `Ask to evict ${names(surging)}: a replacement starts first`,
+      actions: evict(surging),
+      expected: '',
+    };
     const label = `Wave ${index + 1}: evict ${names(wave)}`;
-    return [...(surging.length > 0 ? [surge] : []), { label, actions: evict(others), expected: listed(wave.map(podId)) }];
+    return [
+      ...(surging.length > 0 ? [surge] : []),
+      { label, actions: evict(others), expected: listed(wave.map(podId)) },
+    ];
   });
   const evicted = new Set(waves.flat().map(podId));
   const held = blockers.flatMap(({ pods }) => pods).filter((pod) => !evicted.has(podId(pod)));
@@ -86,7 +93,8 @@ function drainSteps({ nodes, lost }: NodesSubject, { waves, blockers, outcome }:
     const label = `Try ${names(held)}, which ${outcome === 'Depends' ? 'may be' : 'is'} refused`;
     return [...steps, { label, actions: evict(held), expected: '', isRefused: true }];
   }
-  return steps.length > 0 ? [...steps, last] : [{ label: `Cordon ${some(nodes)}`, actions: evict([]) }];
+  if (steps.length === 0) return [{ label: `Cordon ${some(nodes)}`, actions: evict([]) }];
+  return evicted.size > waves.flat().filter(({ surges }) => surges).length ? [...steps, last] : steps;
 }
 
 function drainFixes({ nodes }: NodesSubject, { blockers, spareNodes }: DrainPlan): Offer[] {
@@ -112,7 +120,9 @@ const DRAIN_OUTCOMES = {
 export function drainWalk(subject: NodesSubject, plan: DrainPlan): Walk {
   const { outcome, waves, blockers, stranded, downtime, notes, skipped, assumptions } = plan;
   const isHarmful = stranded.length + downtime.length > 0;
-  const loss = isHarmful ? ({ tone: 'bad', badge: '✕ Does harm' } as const) : ({ tone: 'good', badge: 'Survived' } as const);
+  const loss = isHarmful
+    ? ({ tone: 'bad', badge: '✕ Does harm' } as const)
+    : ({ tone: 'good', badge: 'Survived' } as const);
   const marked = (pods: DrainedPod[], mark: string): [string, string][] => pods.map((pod) => [podId(pod), mark]);
   return {
     ...emptyWalk(subject, plan.message),
@@ -147,10 +157,23 @@ function describe(batch: Batch, isKnown: (name: string) => boolean): string {
     ...[...Map.groupBy(create, ({ revision }) => revision)].map(
       ([revision, pods]) => `Create ${counted(pods.length, 'pod')} at ${revision}`,
     ),
-    ...named('Delete', batch.delete.map((name) => ({ name }))),
-    ...named('Update', update.filter(({ how }) => how === 'InPlace'), ' in place'),
-    ...named('Mark', update.filter(({ how }) => how === 'Recreate'), ' to be recreated'),
-    ...[...Map.groupBy(lifecycle, ({ state }) => state)].flatMap(([state, pods]) => named('Move', pods, ` to ${state}`)),
+    ...named(
+      'Delete',
+      batch.delete.map((name) => ({ name })),
+    ),
+    ...named(
+      'Update',
+      update.filter(({ how }) => how === 'InPlace'),
+      ' in place',
+    ),
+    ...named(
+      'Mark',
+      update.filter(({ how }) => how === 'Recreate'),
+      ' to be recreated',
+    ),
+    ...[...Map.groupBy(lifecycle, ({ state }) => state)].flatMap(([state, pods]) =>
+      named('Move', pods, ` to ${state}`),
+    ),
   ];
   return parts.join('; ') || (deleteClaims.length > 0 ? `Delete ${counted(deleteClaims.length, 'claim')}` : '');
 }
@@ -187,7 +210,9 @@ const knownTo =
 /** Why the step's move did not do what its label says, if it did not. */
 export function deviation(walk: Walk, { expected, isRefused }: Step, { events, batch }: Outcome): string | undefined {
   if (expected === undefined) return undefined;
-  const refusal = events.find(({ decision }) => decision?.allowed === false && decision.reason !== 'WaitingForReplacement')?.message;
+  const refusal = events.find(
+    ({ decision }) => decision?.allowed === false && decision.reason !== 'WaitingForReplacement',
+  )?.message;
   if (batch) return refusal ?? (describe(batch, knownTo(walk)) === expected ? undefined : batch.message);
   const requests = events.filter(({ decision }) => decision?.allowed).map(({ request }) => request);
   const evictions = (requests as { subResource?: string; namespace: string; name: string }[]).filter(

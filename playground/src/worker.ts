@@ -54,7 +54,11 @@ export class Session {
    * Reads the text. A snapshot has its own time. With `applies`, the controllers first catch up with the specs.
    * If it cannot be simulated, the cluster stays as it was and `isLoaded` is false.
    */
-  async load(source: string | File[], now: string, applies: boolean): Promise<{ isLoaded: boolean; problems: Problem[] }> {
+  async load(
+    source: string | File[],
+    now: string,
+    applies: boolean,
+  ): Promise<{ isLoaded: boolean; problems: Problem[] }> {
     const problems: Problem[] = [];
     const add = (problem: Problem): void => {
       const isSaid = ({ file, line, severity }: Problem): boolean =>
@@ -98,7 +102,8 @@ export class Session {
     const { timeline } = this.#planner;
     try {
       const { events } = timeline.outcome(moves);
-      const shown = events.length > MOST_EVENTS ? [...events.filter(isRefusal), ...events.filter((e) => !isRefusal(e))] : events;
+      const shown =
+        events.length > MOST_EVENTS ? [...events.filter(isRefusal), ...events.filter((e) => !isRefusal(e))] : events;
       return {
         overview: timeline.after(moves.flat()).overview,
         events: shown.slice(0, MOST_EVENTS),
@@ -140,7 +145,12 @@ export class Session {
     const calls = this.#calls(moves, isPlanned);
     const operation = calls.has(chosen) ? chosen : 'simulate';
     const input = calls.get(operation) as string;
-    return { operations: [...calls.keys()], operation, input: jsonOf(input), output: jsonOf(core.callJson(operation, input)) };
+    return {
+      operations: [...calls.keys()],
+      operation,
+      input: jsonOf(input),
+      output: jsonOf(core.callJson(operation, input)),
+    };
   }
 
   /** The cluster before any move, as a share link holds it. */

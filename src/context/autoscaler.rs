@@ -15,10 +15,10 @@ pub struct Autoscaler<'c> {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     scale_target_ref: Reference,
-    #[serde(alias = "minReplicaCount")]
-    min_replicas: i32,
-    #[serde(alias = "maxReplicaCount")]
+    min_replicas: Option<i32>,
     max_replicas: Option<i32>,
+    min_replica_count: Option<i32>,
+    max_replica_count: Option<i32>,
 }
 
 fn is_keda(object: &Object<'_>) -> bool {
@@ -29,9 +29,11 @@ impl<'c> Autoscaler<'c> {
     /// The one that sizes the workload. One that cannot be read sizes nothing.
     pub fn of(workload: &Owner<'_>, cluster: &'c Cluster<'c>) -> Option<Self> {
         let read = |object: &'c Object<'c>| {
-            let Spec { scale_target_ref: target, min_replicas, max_replicas } = object.spec_view().ok()?;
+            let spec: Spec = object.spec_view().ok()?;
+            let target = spec.scale_target_ref;
             let kind = if target.kind.is_empty() && is_keda(object) { "Deployment" } else { &target.kind };
-            let (minimum, maximum) = (min_replicas.max(1).into(), max_replicas.map(i64::from));
+            let minimum = spec.min_replicas.or(spec.min_replica_count).unwrap_or(1).max(1).into();
+            let maximum = spec.max_replicas.or(spec.max_replica_count).map(i64::from);
             (workload.kind == kind && workload.name() == target.name).then_some(Self { object, minimum, maximum })
         };
         let all = cluster.autoscalers.as_ref()?.within(Some(workload.namespace()));

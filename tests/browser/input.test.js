@@ -1,9 +1,9 @@
 // What comes into the playground and what leaves it: text, files and requests.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { dump } from '../../bench/objects.ts';
+import { largeSnapshot } from '../../bench/playground.ts';
 import { playground, withChromium } from '../support/browser.js';
 import { root } from '../support/module.js';
 import * as k from '../support/objects.js';
@@ -31,6 +31,31 @@ describe('the playground', withChromium, () => {
     }, real);
     await user.page.dispatchEvent('.stage', 'drop', { dataTransfer }).then(user.idle);
     assert.equal(await user.text('.zones'), picture);
+  });
+
+  test('opens several files, and a dropped folder', async (t) => {
+    const user = await visit(t);
+    const set = k.workload('ReplicaSet', 'api', 2);
+    const files = {
+      'nodes.json': JSON.stringify(k.node('node-0'), null, '\t'),
+      'app/set.yaml': `---\n${JSON.stringify(set)}`,
+      'app/pods.json': list(...k.podsOf(set)),
+      'app/values.yaml': 'replicas: 2',
+    };
+    mkdirSync(`${user.folder}/app`);
+    for (const [name, text] of Object.entries(files)) writeFileSync(`${user.folder}/${name}`, text);
+    const check = async () => {
+      assert.match(await user.text('.banner'), /Opened 3 files. There is no manifest in \S*values.yaml/);
+      assert.match(await user.text('.stage'), /api\s+2\/2.*node-0/s);
+      await user.example('One pod at a time');
+    };
+    const paths = Object.keys(files).map((name) => `${user.folder}/${name}`);
+    await user.page.locator('input[type=file]').setInputFiles(paths).then(user.idle).then(check);
+    const devtools = await user.page.context().newCDPSession(user.page);
+    const data = { items: [], files: [user.folder], dragOperationsMask: 1 };
+    for (const type of ['dragEnter', 'dragOver', 'drop'])
+      await devtools.send('Input.dispatchDragEvent', { type, x: 700, y: 600, data });
+    await user.idle().then(check);
   });
 
   test('marks bad input on its line, and keeps the text', async (t) => {
@@ -90,15 +115,18 @@ describe('the playground', withChromium, () => {
     assert.ok(sizes.reduce((a, b) => a + b) <= 900_000, String(sizes));
   });
 
-  test('takes a 5,000-pod dump in a worker, and draws only a part of it', async (t) => {
+  test('takes a snapshot of 15,000 pods in a worker, draws only a part of it, and searches it', async (t) => {
     const user = await visit(t);
-    await user.open(dump(5000));
-    assert.match(await user.text('.stage'), /5,000 pods/);
+    await user.open(largeSnapshot(500));
+    assert.match(await user.text('.search'), /15,000 pods on 500 nodes/);
     assert.equal(user.page.workers().length, 1);
     assert.ok((await user.count('*')) < 5000);
-    await user.page.getByLabel('Filter').fill('-4321');
-    await user.press(/^Pod web 4321/, 'Evict');
-    assert.match(await user.text('.verdict'), /Allowed.*5000/s);
+    await user.page.getByLabel('Namespace').selectOption('shop-21');
+    assert.equal(await user.count('.workload'), 10);
+    await user.page.getByLabel('Search').fill('web321-17');
+    assert.deepEqual([await user.count('.node'), await user.count('.pod')], [1, 1]);
+    await user.press(/^Pod web321 17/, 'Evict');
+    assert.match(await user.text('.verdict'), /Allowed.*30 of 30/s);
     await user.press('Share');
     assert.match(await user.text('[role=alert]'), /too large for a link/);
   });

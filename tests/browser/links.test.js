@@ -48,7 +48,7 @@ describe('a share link', withChromium, () => {
     for (const file of readdirSync(`${root}examples/clusters`)) {
       await user.open(`# Edited.\n${read(`examples/clusters/${file}`)}`);
       await user.press('Let pods turn ready', '+10 s');
-      if ((await user.count('.node-name')) > 0) await user.press(/^Node /, 'Drain');
+      if ((await user.count('.node-name')) > 0) await user.press(/^Node /, 'Drain', 'Next step');
       const link = await share(user);
       assert.doesNotMatch(contentOf(link).text, /Edited/);
       await other.page.goto(new URL(link, other.page.url()).href).then(other.idle);
@@ -92,7 +92,7 @@ describe('a share link', withChromium, () => {
     const user = await visit(t);
     await user.open(secrets);
     await user.press(/^CloneSet game/, 'Play rollout');
-    assert.match(await user.text('.walk'), /Mark to recreate game-a/);
+    assert.match(await user.text('.walk'), /Mark game-a.* to be recreated/);
     const { other, text } = await opensAlike(t, user);
     assert.doesNotMatch(text, /hunter|Secret|47110815/);
     assert.match(text, /^kind: CloneSet\nmetadata:\n {2}(name|labels):/m);
@@ -144,6 +144,14 @@ describe('a share link', withChromium, () => {
     assert.match(await user.text('.verdict'), /Refused.*7 of 8 pods are available and 7 must be/s);
     const clock = await user.page.locator('time').getAttribute('datetime');
     assert.equal(Date.parse(clock) - Date.parse(contentOf(link).now), 10_000);
+  });
+
+  test('that names one node, and has no field `applies`, opens its plan on the cluster as it was', async (t) => {
+    const moves = [[{ type: 'ready' }], [{ type: 'drain', name: 'unknown' }]];
+    const text = read('examples/clusters/11-from-git.yaml');
+    const user = await visit(t, fragment({ text, now: k.NOW, moves, walk: { node: 'unknown', from: 1 } }));
+    assert.match(await user.text('.walk'), /Drain of unknown/);
+    assert.deepEqual([await user.count('[role=alert]'), await user.count('.pod')], [0, 1]);
   });
 
   test('that cannot be opened is explained, and the page still works', async (t) => {

@@ -10,10 +10,6 @@ const web = /^Pod web.*, available/;
 const verdicts = (user) => user.page.locator('.verdict .badge').allInnerTexts();
 const gauge = (user, name) => user.page.locator('.gauge', { hasText: name }).last().innerText();
 
-async function walkToEnd(user) {
-  while (await user.button('Next step').isEnabled()) await user.press('Next step');
-}
-
 const stories = {
   async 'One pod at a time'(user) {
     await user.press(web, 'Evict');
@@ -25,13 +21,17 @@ const stories = {
   },
   async 'A blocked drain'(user) {
     await user.press('Node node-2', 'Drain');
-    assert.match(await user.text('.walk'), /Blocked.*cache-\S+ can never leave.*Fix: scale Deployment cache to 2/s);
+    assert.match(await user.text('.walk'), /Blocked.*cache-\S+ can never leave.*Fix: .*scale Deployment cache to 2/s);
+    await user.press('Next step');
     assert.match(await user.text('.verdict.good'), /PodDisruptionBudget shop\/web has a slot/);
-    await walkToEnd(user);
-    assert.match(await user.text('.node.cordoned .pods'), /^\W*cache\s+\w+$/);
+    await user.walkToEnd();
+    assert.match(await user.text('.node.cordoned .pods'), /^\W*cache\s+\w+\s+held$/);
     await user.press('Back');
     assert.equal(await user.count('.steps .taken'), 2);
-    await user.press('Uncordon');
+    await user.press('Scale Deployment cache to 2 replicas');
+    await user.walkToEnd();
+    assert.match(await user.text('.walk'), /Finished.*0 pods on node-2/s);
+    await user.press(/^Node node-2/, 'Uncordon');
     assert.equal(await user.count('.node.cordoned'), 0);
   },
   async 'A percentage that rounds'(user) {
@@ -53,9 +53,9 @@ const stories = {
   async 'A stuck rollout'(user) {
     await user.press(/^CloneSet game/, 'Play rollout');
     assert.match(await user.text('.walk'), /Blocked.*maxUnavailable/s);
-    await user.press('Let pods turn ready', 'Play rollout');
-    await walkToEnd(user);
-    assert.match(await user.text('.walk'), /Finishes/);
+    await user.press('Let pods turn ready');
+    await user.walkToEnd();
+    assert.match(await user.text('.walk'), /Finished/);
     assert.equal(await user.count('.pod .tag'), 0);
   },
   async 'A budget that protects nothing'(user) {
@@ -72,9 +72,9 @@ const stories = {
     assert.match(await user.text('.verdict'), /Refused.*several PodDisruptionBudgets/s);
   },
   async 'A canary with a partition'(user) {
-    await user.press(/^CloneSet game/, 'Play rollout');
+    await user.press(/^CloneSet game/, 'Play rollout', 'Next step');
     assert.equal(await user.count('.pod'), 7);
-    await walkToEnd(user);
+    await user.walkToEnd();
     assert.deepEqual([await user.count('.pod.up'), await user.count('.pod .tag')], [6, 4]);
   },
   async 'A subset that has no nodes'(user) {
@@ -86,9 +86,7 @@ const stories = {
   },
   async 'Manifests from git'(user) {
     assert.match(await user.text('.problems'), /autoscaler/i);
-    assert.equal(await user.count('.pod'), 0);
-    await user.press('Let pods turn ready');
-    assert.ok((await user.count('.pod.up')) > 0);
+    assert.equal(await user.count('.pod.up'), 2);
   },
   async 'A budget for each owner'(user) {
     for (const name of ['carts', 'users', 'orders']) await user.press(new RegExp(`^Pod ${name} 0`), 'Evict');
@@ -118,6 +116,42 @@ const stories = {
     await user.press('Let pods turn ready');
     await user.scale('batch', 1);
     assert.match(await gauge(user, 'on-demand'), /1 pod, at least 1/);
+  },
+  async 'A PodDisruptionBudget that guards deletions'(user) {
+    await user.press(/^Pod queue 0/, 'Delete');
+    assert.equal((await verdicts(user))[0], '✓ Allowed');
+    await user.press(/^Pod queue 1/, 'Delete');
+    assert.match(await user.text('.verdict'), /Refused.*cannot be deleted.*PodDisruptionBudget shop\/queue/s);
+  },
+  async 'No room for a replacement'(user) {
+    assert.match(await user.text('.fullness'), /CPU\s+90%\s+Memory\s+50%/);
+    await user.press('Node node-1', 'Drain', 'Next step', /^Pod search 0.*pending/);
+    await user.page.locator('.rules').waitFor();
+    const rules = ['NodeUnschedulable', 'NodeResourcesFit', 'TaintToleration'];
+    assert.deepEqual(
+      await user.page.locator('.fit').allInnerTexts(),
+      rules.map((rule) => `✕ ${rule}`),
+    );
+    await user.press('Add 1 spare node');
+    await user.walkToEnd();
+    assert.match(await user.text('.walk'), /Finished/);
+    assert.equal(await user.count('.pod.up'), 4);
+  },
+  async 'The loss of a zone'(user) {
+    await user.press('Zone zone-a', 'What if it is lost?');
+    assert.match(await user.text('.walk'), /Does harm.*Stranded: StatefulSet shop\/ledger.*Downtime: .*ledger/s);
+    await user.walkToEnd();
+    assert.match(await user.text('.workloads'), /ledger\s+0\/2.*web\s+3\/3/s);
+    assert.equal(await user.count('.node'), 2);
+  },
+  async 'Replace first, evict then'(user) {
+    await user.press('Node node-2', 'Drain', 'Next step');
+    assert.deepEqual(await verdicts(user), ['… Not yet (429)']);
+    assert.match(await user.text('.pod.up'), /being replaced/);
+    assert.equal(await user.count('.pod.starting'), 1);
+    await user.walkToEnd();
+    assert.match(await user.text('.walk'), /Finished.*0 pods on node-2/s);
+    assert.deepEqual([await user.count('.pod'), await user.count('.pod.up')], [1, 1]);
   },
 };
 
@@ -167,10 +201,11 @@ describe('the playground', withChromium, () => {
       return user.text('.walk');
     };
     const set = k.workload('ReplicaSet', 'solo', 1);
-    assert.match(await drain(k.node('node-0'), set, ...k.podsOf(set)), /Finishes.*Stranded: .*solo/s);
+    assert.match(await drain(k.node('node-0'), set, ...k.podsOf(set)), /Will finish.*Stranded: .*solo/s);
+    await user.walkToEnd();
     assert.equal(await user.count('.unscheduled .pod'), 1);
     const cluster = [k.node('node-0'), k.node('node-1'), set, ...k.podsOf(set)];
-    assert.match(await drain(...cluster), /Finishes.*Downtime: .*solo/s);
+    assert.match(await drain(...cluster), /Will finish.*Downtime: .*solo/s);
     const budget = k.disruptionBudget('solo', { ...k.byApp('solo'), minAvailable: 1 });
     budget.metadata.ownerReferences = [
       { apiVersion: 'example.com/v1', kind: 'Database', name: 'solo', controller: true },
@@ -180,7 +215,7 @@ describe('the playground', withChromium, () => {
 
   test('shows raw JSON that the plain module answers alike', async (t) => {
     const user = await visit(t);
-    await user.press('Node node-1', 'Drain', 'Raw JSON');
+    await user.press('Node node-1', 'Drain', 'Next step', 'Raw JSON');
     for (const operation of ['admit', 'drain', 'simulate', 'reconcile', 'lint']) {
       await user.page.getByLabel('Operation').selectOption(operation);
       await user.page.getByText(`podballast call ${operation}`).waitFor();
@@ -189,6 +224,41 @@ describe('the playground', withChromium, () => {
       assert.deepEqual(JSON.parse(call(operation, input)), JSON.parse(answer));
     }
   });
+
+  test("shows a PodDisruptionBudget's refusal in raw JSON too, and copies it", async (t) => {
+    const user = await visit(t, '', { permissions: ['clipboard-read', 'clipboard-write'] });
+    await user.example('A percentage that rounds');
+    await user.press(/^Pod api/, 'Evict', 'Raw JSON', 'Copy answer.json');
+    await user.page.getByText('Copied.').waitFor();
+    const { ok } = JSON.parse(await user.page.evaluate('navigator.clipboard.readText()'));
+    assert.equal(ok.events[0].decision.allowed, false);
+    assert.doesNotMatch(await user.text('.raw'), /"allowed": true|^admit$/m);
+  });
+
+  test("replaces a DaemonSet's and a Job's pod", async (t) => {
+    const user = await visit(t);
+    const owners = [k.workload('DaemonSet', 'logs'), k.workload('Job', 'report')];
+    const items = [k.node('node-0'), ...owners, ...owners.flatMap((owner) => k.podsOf(owner, 1))];
+    await user.open(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+    await user.press(/^Pod logs/, 'Evict', /^Pod report/, 'Evict');
+    assert.equal(await user.count('.pod.starting'), 2);
+  });
+
+  for (const width of [1440, 320]) {
+    test(`cuts off no long name, ${width} px wide`, async (t) => {
+      const user = await visit(t, '', { viewport: { width, height: 700 } });
+      const text = readFileSync(`${root}examples/clusters/18-no-room.yaml`, 'utf8');
+      await user.open(text.replaceAll(/(?<![&*])\b(search|shop|zone-|node-)/g, `${'averylongname'.repeat(4)}$1`));
+      await user.press(/^Node /, 'Drain', 'Next step', /pending$/);
+      await user.page.locator('.rules').waitFor();
+      const overflowing = await user.page
+        .locator('header, .cluster, .cluster *')
+        .evaluateAll((all) =>
+          all.filter((one) => one.clientWidth > 0 && one.scrollWidth > one.clientWidth + 5).map((one) => one.className),
+        );
+      assert.deepEqual(overflowing, []);
+    });
+  }
 
   test('can be used by keyboard alone', async (t) => {
     const user = await visit(t);
@@ -227,7 +297,9 @@ describe('the playground', withChromium, () => {
         };
         await check();
         await user.example('A blocked drain');
-        await user.press('Node node-2', 'Drain').then(check);
+        await user.press('Node node-2', 'Drain', 'Next step').then(check);
+        await user.example('No room for a replacement');
+        await user.press('Zone zone-a', 'Drain', 'Next step', /pending$/, 'Zone zone-b').then(check);
         await user.example('On-demand, then spot');
         await user.scale('worker', 4).then(check);
         await user.press('Raw JSON');

@@ -7,22 +7,23 @@ import * as core from 'podballast';
 import { root } from '../support/module.js';
 import * as k from '../support/objects.js';
 import { seeded, seeds } from '../support/random.js';
+import { simulation } from '../support/simulation.js';
 
 const ZONE = 'topology.kubernetes.io/zone';
 const idOf = ({ namespace, name }) => `${namespace}/${name}`;
 
-function simulation(context) {
-  return (type, more) => {
-    const result = core.simulate({ action: { type, namespace: 'shop', ...more }, context });
-    context = result.context;
-    return result;
-  };
-}
-
 /** One workload of any kind with its pods, and perhaps a budget and a spread. */
 function addWorkload(slots, name, isPartial, { int, pick, chance }) {
   // A spread asks for the owners of every pod beside it, so an input that lacks one has none.
-  const kind = pick(['Deployment', 'Deployment', 'StatefulSet', 'CloneSet', 'Rollout', 'Job', isPartial ? 'Absent' : 'StatefulSet']);
+  const kind = pick([
+    'Deployment',
+    'Deployment',
+    'StatefulSet',
+    'CloneSet',
+    'Rollout',
+    'Job',
+    isPartial ? 'Absent' : 'StatefulSet',
+  ]);
   const [replicas, labelSelector] = [int(1, 4), { matchLabels: { app: name } }];
   const apart = [{ labelSelector, topologyKey: 'host' }];
   const spec = {
@@ -34,10 +35,16 @@ function addWorkload(slots, name, isPartial, { int, pick, chance }) {
   const more = { template, podManagementPolicy: pick(['OrderedReady', 'Parallel']) };
   if (kind === 'CloneSet' && chance(0.5)) more.updateStrategy = { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
   const top = k.workload(kind === 'Absent' ? 'ReplicaSet' : kind, name, replicas, { spec: more });
-  const owner = kind === 'Deployment' ? k.workload('ReplicaSet', `${name}-a`, replicas, { owner: top, spec: more }) : top;
+  const owner =
+    kind === 'Deployment' ? k.workload('ReplicaSet', `${name}-a`, replicas, { owner: top, spec: more }) : top;
   if (kind !== 'Absent') slots.owners.push(...new Set([top, owner]));
   const labels = { 'controller-revision-hash': `${name}-initial` };
-  const pods = k.podsOf(owner, replicas, () => ({ node: pick(slots.nodes).metadata.name, ready: chance(0.93), spec, labels }));
+  const pods = k.podsOf(owner, replicas, () => ({
+    node: pick(slots.nodes).metadata.name,
+    ready: chance(0.93),
+    spec,
+    labels,
+  }));
   for (const { status } of pods.filter((pod) => !k.isReady(pod) && chance(0.4)))
     status.containerStatuses = [{ name: 'app', state: { waiting: { reason: 'CrashLoopBackOff' } } }];
   slots.pods.push(...pods);
@@ -52,7 +59,9 @@ function addWorkload(slots, name, isPartial, { int, pick, chance }) {
     const inZone = (zone) => ({ matchExpressions: [{ key: ZONE, operator: 'In', values: [zone] }] });
     const subsets = [{ name: 'a', maxReplicas: int(1, 2), requiredNodeSelectorTerm: inZone('a') }, { name: 'rest' }];
     const adaptive = { type: 'Adaptive', adaptive: { rescheduleCriticalSeconds: 30 } };
-    slots.spreads.push(k.spread(name, { targetRef: k.refTo(top), subsets, scheduleStrategy: pick([undefined, adaptive]) }));
+    slots.spreads.push(
+      k.spread(name, { targetRef: k.refTo(top), subsets, scheduleStrategy: pick([undefined, adaptive]) }),
+    );
   }
 }
 
@@ -61,7 +70,10 @@ function generatedDrain(seed) {
   const { int, chance } = random;
   const nodes = k.range(int(2, 5)).map((i) => ({
     ...k.node(`node-${i}`, {}, { [ZONE]: 'abc'[i % 3], host: `node-${i}` }),
-    status: { allocatable: { cpu: int(3, 12), pods: 110 }, conditions: [{ type: 'Ready', status: chance(0.95) ? 'True' : 'Unknown' }] },
+    status: {
+      allocatable: { cpu: int(3, 12), pods: 110 },
+      conditions: [{ type: 'Ready', status: chance(0.95) ? 'True' : 'Unknown' }],
+    },
   }));
   const slots = { nodes, pods: [], owners: [], budgets: [], spreads: [], revisions: [], claims: [] };
   const isPartial = chance(0.3);
@@ -82,7 +94,8 @@ function checkDrain({ nodes, options, context: given }, where) {
   const uidsOn = ({ pods }) => pods.filter(({ spec }) => nodes.includes(spec.nodeName)).map(({ metadata }) => metadata);
   const staying = plan.skipped.map(idOf);
   const leaving = uidsOn(context).filter((pod) => !staying.includes(idOf(pod)));
-  const left = ({ context }) => uidsOn(context).filter((pod) => leaving.some(({ uid, name }) => uid === pod.uid && name === pod.name));
+  const left = ({ context }) =>
+    uidsOn(context).filter((pod) => leaving.some(({ uid, name }) => uid === pod.uid && name === pod.name));
   if (options?.lost) act('lose', { nodes });
   for (const wave of options?.lost ? [] : plan.waves) {
     const [surging, others] = [wave.filter(({ surges }) => surges), wave.filter(({ surges }) => !surges)];
@@ -91,7 +104,12 @@ function checkDrain({ nodes, options, context: given }, where) {
     act('wait');
     const { events } = act('drainNodes', { nodes, pods: others.map(idOf) });
     const refusals = events.filter(({ decision }) => decision?.allowed === false);
-    if (plan.outcome === 'Finishes') assert.deepEqual(refusals.map(({ message }) => message), [], where);
+    if (plan.outcome === 'Finishes')
+      assert.deepEqual(
+        refusals.map(({ message }) => message),
+        [],
+        where,
+      );
   }
   let end = act('wait');
   for (let tries = left(end).length; tries > 0 && plan.outcome !== 'Finishes'; tries--) {
@@ -103,7 +121,11 @@ function checkDrain({ nodes, options, context: given }, where) {
   const isShort = ({ available }, index) => available < before.workloads[index].available;
   const short = end.overview.workloads.filter(isShort).map(({ reference }) => reference.name);
   const stranded = plan.stranded.map(({ workload }) => workload.name);
-  assert.deepEqual(short.filter((name) => !stranded.includes(name)), [], where);
+  assert.deepEqual(
+    short.filter((name) => !stranded.includes(name)),
+    [],
+    where,
+  );
   for (const name of plan.outcome === 'Finishes' ? stranded : []) {
     const workload = end.overview.workloads.find(({ reference }) => reference.name === name);
     assert.ok(!workload || workload.available < workload.replicas, `${where}: ${name}`);
@@ -118,7 +140,9 @@ test('a simulated drain or loss ends as its plan is sure that it will', () => {
 });
 
 test('so do the drains that were recorded on a real control plane', () => {
-  const lines = String(gunzipSync(readFileSync(`${root}tests/drains/real.jsonl.gz`))).trim().split('\n');
+  const lines = String(gunzipSync(readFileSync(`${root}tests/drains/real.jsonl.gz`)))
+    .trim()
+    .split('\n');
   const outcomes = lines.map(JSON.parse).map(({ name, input }) => checkDrain(input, name));
   assert.ok(outcomes.filter((outcome) => outcome !== 'Depends').length > lines.length / 2);
 });
@@ -165,7 +189,8 @@ function generatedRollout(seed) {
   const input = k.cloneSetRollout(replicas, spec, given);
   const { cloneSet, currentRevision, updateRevision, context } = input;
   cloneSet.status = { currentRevision, updateRevision };
-  for (const holder of [cloneSet, ...context.revisions.map(({ data }) => data)]) holder.spec.template.metadata = metadata;
+  for (const holder of [cloneSet, ...context.revisions.map(({ data }) => data)])
+    holder.spec.template.metadata = metadata;
   Object.assign(context, { owners: [cloneSet], nodes: [k.node('node-0')] });
   if (chance(0.3)) context.budgets = [k.budget('guard', { ...k.byApp('web'), maxUnavailable: int(1, 2) })];
   return input;

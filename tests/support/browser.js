@@ -40,6 +40,7 @@ export async function visit(browser, url, options = {}) {
   const button = (name) => page.getByRole('button', { name, exact: typeof name === 'string' }).first();
   const user = {
     page,
+    folder,
     requests,
     errors,
     idle,
@@ -60,6 +61,9 @@ export async function visit(browser, url, options = {}) {
       await page.locator('.cm-content').click();
       await page.keyboard.press('Control+a');
       await page.keyboard.insertText(text);
+    },
+    async walkToEnd() {
+      while (await button('Next step').isEnabled()) await user.press('Next step');
     },
     async scale(workload, replicas) {
       await page.locator('.workload', { hasText: workload }).click();

@@ -134,7 +134,13 @@ impl<'a> World<'a> {
         *entry(&mut pod, &["metadata", "uid"]) = uid.into();
         *entry(&mut pod, &["metadata", "creationTimestamp"]) = self.now.to_string().into();
         *entry(&mut pod, &["status", "phase"]) = "Pending".into();
-        if let Some(reason) = self.failure {
+        let is_its_successor = |(old, _): &(Pod<'_>, &str)| {
+            let is_namesake = pod.pointer("/metadata/name").is_some_and(|name| name == old.name());
+            old.namespace() == namespace
+                && old.metadata.controller().is_some_and(|own| own.name == controller.name)
+                && (is_namesake || !controller.workload_kind().is_stateful())
+        };
+        if let Some((_, reason)) = self.failing.iter().position(is_its_successor).map(|at| self.failing.remove(at)) {
             *entry(&mut pod, &["status", "containerStatuses"]) = json!([{"state": {"waiting": {"reason": reason}}}]);
         }
         let pod = Pod::parse(self.texts.push_get(pod.to_string()), Origin::at("context.pods"))?;

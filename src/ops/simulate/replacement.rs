@@ -5,7 +5,7 @@ use super::world::World;
 use crate::context::Lookup;
 use crate::model::patch::{append, entry, merge};
 use crate::model::{Owner, Pod, Taint, WorkloadKind};
-use crate::ops::drain::{controller_kind, start_failure, why_not_replaced};
+use crate::ops::drain::{controller_kind, why_not_replaced};
 use crate::rules::spread::Successors;
 use serde_json::{Value, json};
 
@@ -25,13 +25,10 @@ impl<'a> World<'a> {
             self.note(format!("nothing replaces {}, since {why}", pod.pod_title()));
             return Ok(());
         }
-        self.failure = start_failure(pod)?;
-        let created = match self.controller_of(pod) {
+        match self.controller_of(pod) {
             Some(owner) if has_controller_model(&owner) => self.make_one_more(&owner),
             _ => self.create_like(pod, (kind == Some(WorkloadKind::DaemonSet)).then_some(&pod.spec.node_name)),
-        };
-        self.failure = None;
-        created
+        }
     }
 
     /// A ReplicaSet may have further pods that the input lacks, so it makes only one.

@@ -5,6 +5,7 @@ use crate::context::{Cluster, Listing, Lookup, NotFound};
 use crate::model::patch::entry;
 use crate::model::{Decision, Object, Pod, Settings, Time, hash};
 use crate::ops::admit::Admission;
+use crate::ops::drain::start_failure;
 use crate::{Error, json};
 use elsa::FrozenVec;
 use serde::{Deserialize, Serialize};
@@ -24,8 +25,8 @@ pub(super) struct World<'a> {
     /// The pods that a spread has deleted, and that their controllers have not replaced.
     pub rescheduled: Vec<Pod<'a>>,
     pub pending: Vec<Pending<'a>>,
-    /// While a pod that failed to start is replaced: the kubelet's reason, which holds for the new pod too.
-    pub failure: Option<&'static str>,
+    /// The pods that failed to start and are gone, each with the kubelet's reason, which holds for its replacement too.
+    pub failing: Vec<(Pod<'a>, &'static str)>,
     serial: u32,
     pods_hash: u64,
 }
@@ -71,20 +72,8 @@ fn hash_of(pod: &Pod<'_>) -> u64 {
 impl<'a> World<'a> {
     pub fn new(cluster: Cluster<'a>, now: Time, settings: &'a Settings, texts: &'a FrozenVec<String>) -> Self {
         let pods_hash = cluster.pods(None).unwrap_or_default().iter().fold(0, |sum, pod| sum ^ hash_of(pod));
-        let (events, created, rescheduled, pending) = Default::default();
-        Self {
-            cluster,
-            now,
-            settings,
-            texts,
-            events,
-            created,
-            rescheduled,
-            pending,
-            failure: None,
-            serial: 0,
-            pods_hash,
-        }
+        let (events, created, rescheduled, pending, failing) = Default::default();
+        Self { cluster, now, settings, texts, events, created, rescheduled, pending, failing, serial: 0, pods_hash }
     }
 
     pub fn note(&mut self, message: String) {
@@ -104,7 +93,8 @@ impl<'a> World<'a> {
         self.cluster.pods.get_or_insert_default().put(pod);
     }
 
-    pub fn drop_pod(&mut self, pod: &Pod<'_>) {
+    pub fn drop_pod(&mut self, pod: &Pod<'a>) {
+        self.failing.extend(start_failure(pod).ok().flatten().map(|reason| (pod.clone(), reason)));
         self.pods_hash ^= hash_of(pod);
         self.cluster.pods.iter_mut().for_each(|pods| pods.remove(pod.namespace(), pod.name()));
     }

@@ -236,7 +236,9 @@ impl Pass<'_, '_> {
 
     /// Whether the ReplicaSet would keep one more ready pod.
     fn is_short(&self, set: &Owner<'_>) -> Lookup<bool> {
-        let is_its = |pod: &&&Pod<'_>| pod.metadata.controller().is_some_and(|own| own.uid == set.metadata.uid);
+        let is_its = |pod: &&&Pod<'_>| {
+            pod.metadata.controller().is_some_and(|own| own.uid == set.metadata.uid && own.name == set.name())
+        };
         let ready = self.members.iter().filter(is_its).filter(|pod| pod.is_active() && pod.is_ready()).count() as i64;
         Ok(!set.is_terminating() && Some(ready) < set.scale()?)
     }
