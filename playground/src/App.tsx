@@ -23,7 +23,9 @@ export function App(): JSX.Element {
     commands.openFiles(droppedFiles(event.dataTransfer));
   };
   const example = examples.findIndex(({ text }) => text === source.text);
-  const fault = problems.find(({ severity }) => severity === 'error');
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  // A misspelling is the cause of whatever else its object lacks.
+  const fault = errors.find(({ code }) => code === 'unknown-field') ?? errors[0];
 
   return (
     <div class={`page showing-${tab}`} aria-busy={isBusy} onDragOver={(event) => event.preventDefault()} onDrop={drop}>
@@ -111,7 +113,7 @@ export function App(): JSX.Element {
           {isStale && (
             <p class="banner error" role="alert">
               ✕ The manifests cannot be used
-              {fault?.line ? ` (${source.files ? `${fault.file}, ` : ''}line ${fault.line})` : ''}: {fault?.message}
+              {fault?.line ? ` (${source.files ? `${fault.file}, ` : ''}line ${fault.line})` : ''}: {fault?.message}{fault?.fix && `; ${fault.fix}`}
             </p>
           )}
           {frame &&

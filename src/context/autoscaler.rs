@@ -37,8 +37,10 @@ impl<'c> Autoscaler<'c> {
             (workload.kind == kind && workload.name() == target.name).then_some(Self { object, minimum, maximum })
         };
         let all = cluster.autoscalers.as_ref()?.within(Some(workload.namespace()));
+        // Looking for the name is far quicker than reading each of them.
+        let candidates = all.iter().filter(|object| object.text.contains(workload.name()));
         // KEDA makes a HorizontalPodAutoscaler of its own, and would undo a change to that.
-        all.iter().filter_map(read).max_by_key(|autoscaler| is_keda(autoscaler.object))
+        candidates.filter_map(read).max_by_key(|autoscaler| is_keda(autoscaler.object))
     }
 
     /// The names of its minimum and its maximum.

@@ -30,34 +30,30 @@ describe('editing in the playground', withChromium, () => {
 
   test('keeps the text and the theme through a reload, a link and Back, in this browser alone', async (t) => {
     const [user, mine] = [await visit(t), `# Mine.\n${read('03-percentage-rounds')}`];
-    const look = async () => [
-      (await lines(user))[0],
-      await user.page.evaluate('document.documentElement.dataset.theme'),
-    ];
-    const again = async (step) => {
+    const shows = async (title, step) => {
       await step;
-      await user.page.locator('.cluster').waitFor().then(user.idle);
-      return look();
+      await user.page.locator('.cm-line', { hasText: title }).waitFor().then(user.idle);
+      assert.equal(await user.page.evaluate('getComputedStyle(document.documentElement).colorScheme'), 'dark');
     };
     await user.press('Share');
     const link = user.page.url();
     await user.press('Switch between light and dark');
     await user.replaceText(mine);
-    assert.deepEqual(await again(user.page.reload()), ['# Mine.', 'dark']);
-    assert.deepEqual(await again(user.page.goto(link)), ['# One pod at a time', 'dark']);
-    assert.deepEqual(await again(user.page.goBack()), ['# Mine.', 'dark']);
+    await shows('# Mine.', user.page.reload());
+    await shows('# One pod at a time', user.page.goto(link));
+    await shows('# Mine.', user.page.goBack());
     await user.example('A blocked drain');
-    assert.deepEqual(await again(user.page.reload()), ['# A blocked drain', 'dark']);
+    await shows('# A blocked drain', user.page.reload());
     await user.example('Your manifests');
     await user.press('Share');
-    assert.deepEqual(await again(user.page.reload()), ['# Mine.', 'dark']);
+    await shows('# Mine.', user.page.reload());
     assert.equal((await lines(await visit(t)))[0], '# One pod at a time');
   });
 
   test('completes a field in the middle of a line, and leaves Enter to start a new one', async (t) => {
     const user = await visit(t);
     const { keyboard } = user.page;
-    const offered = (name) => user.page.getByRole('option', { name }).waitFor();
+    const offered = (name) => user.page.getByRole('option', { name, exact: true }).waitFor();
     await user.replaceText('kind: PodUnavailableBudget\nspec:\n  minAvailable: 1');
     for (const _ of 'inAvailable: 1') await keyboard.press('ArrowLeft');
     await keyboard.type('axU');
