@@ -27,7 +27,7 @@ cargo_wasm() {
 }
 
 shrink() {
-  node_modules/.bin/wasm-opt -O3 --strip-debug --strip-producers --strip-target-features "$1" -o "$2"
+  node_modules/.bin/wasm-opt -O3 --strip-debug --strip-producers --strip-target-features "$1" -o "$2" "${@:3}"
 }
 
 build_module() {
@@ -65,7 +65,9 @@ build_package() {
   rm -rf npm/generated npm/dist
   mkdir -p npm/generated npm/dist
   wasm-bindgen --target web --omit-default-module-path --out-dir npm/generated --out-name bindings "$wasm/small/podballast_npm.wasm"
-  shrink npm/generated/bindings_bg.wasm npm/dist/podballast.wasm
+  # Functions that are alike compress best when they stay whole and stand side by side.
+  shrink npm/generated/bindings_bg.wasm npm/dist/podballast.wasm \
+    --one-caller-inline-max-function-size 0 --flexible-inline-max-function-size 0 --reorder-functions-by-name
   cargo run --locked --quiet -p podballast-core --example schema --features schema >npm/dist/schema.json
   node_modules/.bin/tsx npm/build.ts
 }

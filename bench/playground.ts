@@ -36,6 +36,7 @@ export async function benchPlayground(): Promise<void> {
       'Evict a pod': () => press(/^Pod web/, 'Evict'),
       'Plan the drain of a zone': () => press(/^Zone /, 'Drain'),
       'Play its first wave': () => press('Next step'),
+      'Plan its loss, and play that': () => press('If lost instead', 'Next step'),
       'Show the raw JSON': () => press('Raw JSON').then(() => page.locator('.raw').waitFor({ timeout: 120_000 })),
     };
     const rows = [];

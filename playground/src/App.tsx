@@ -113,7 +113,8 @@ export function App(): JSX.Element {
           {isStale && (
             <p class="banner error" role="alert">
               ✕ The manifests cannot be used
-              {fault?.line ? ` (${source.files ? `${fault.file}, ` : ''}line ${fault.line})` : ''}: {fault?.message}{fault?.fix && `; ${fault.fix}`}
+              {fault?.line ? ` (${source.files ? `${fault.file}, ` : ''}line ${fault.line})` : ''}: {fault?.message}
+              {fault?.fix && `; ${fault.fix}`}
             </p>
           )}
           {frame &&

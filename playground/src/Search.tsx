@@ -1,7 +1,11 @@
 import type { Overview } from 'podballast';
 import type { JSX } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
 import type { Filter } from './selection.js';
 import { counted } from './wording.js';
+
+/** Keys that come faster than this are searched for together, so that they do not queue up behind the picture. */
+const TYPING_PAUSE = 80;
 
 interface Props {
   overview: Overview;
@@ -11,14 +15,21 @@ interface Props {
 }
 
 export function Search({ overview: { pods, nodes }, namespaces, filter, onChange }: Props): JSX.Element {
+  const [text, setText] = useState(filter.text);
+  useEffect(() => setText(filter.text), [filter.text]);
+  useEffect(() => {
+    if (text === filter.text) return;
+    const timer = setTimeout(() => onChange({ ...filter, text }), TYPING_PAUSE);
+    return () => clearTimeout(timer);
+  }, [text, filter]);
   return (
-    <div class="row search" role="search">
+    <div class="row search" role="search" aria-busy={text !== filter.text}>
       <input
         type="search"
         aria-label="Search"
         placeholder="Pod, workload, node or zone"
-        value={filter.text}
-        onInput={({ currentTarget }) => onChange({ ...filter, text: currentTarget.value })}
+        value={text}
+        onInput={({ currentTarget }) => setText(currentTarget.value)}
       />
       <select
         aria-label="Namespace"

@@ -2,6 +2,7 @@ import type { Decision, PatchOperation, SimulationEvent } from 'podballast';
 import type { JSX } from 'preact';
 import { Limited } from './Limited.js';
 import { sentence } from './wording.js';
+import { yamlLines } from './yaml.js';
 
 const keysOf = (pointer: string): string[] =>
   pointer
@@ -13,20 +14,8 @@ function valueAt(object: unknown, pointer: string): unknown {
   return keysOf(pointer).reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], object);
 }
 
-/** A value's lines, indented as YAML would be. */
-function outline(value: unknown): string[] {
-  if (typeof value !== 'object' || value === null || Object.keys(value).length === 0)
-    return [JSON.stringify(value ?? null)];
-  return Object.entries(value).flatMap(([key, item]) => {
-    const [first = '', ...rest] = outline(item);
-    const nested = rest.map((line) => `  ${line}`);
-    if (Array.isArray(value)) return [`- ${first}`, ...nested];
-    return typeof item === 'object' ? [`${key}:`, `  ${first}`, ...nested] : [`${key}: ${first}`];
-  });
-}
-
 function Diff({ patch, before }: { patch: PatchOperation[]; before: unknown }): JSX.Element {
-  const lines = (sign: string, value: unknown): string => outline(value).join('\n').replace(/^/gm, `${sign} `);
+  const lines = (sign: string, value: unknown): string => yamlLines(value).join('\n').replace(/^/gm, `${sign} `);
   return (
     <pre class="diff">
       {patch.map((operation) => (

@@ -32,7 +32,11 @@ export function filtered(overview: Overview, filter: Filter) {
   const matches = (namespace: string, ...names: string[]): boolean =>
     (!filter.namespace || namespace === filter.namespace) && has(...names);
   const named = new Set(overview.nodes.filter(({ name, zone }) => has(name, zone)).map(({ name }) => name));
-  const pods = overview.pods.filter((pod) => matches(pod.namespace, named.has(pod.node) ? text : podId(pod)));
+  // There may be very many pods, and their names have no capitals.
+  const pods = overview.pods.filter(
+    (pod) =>
+      (!filter.namespace || pod.namespace === filter.namespace) && (named.has(pod.node) || podId(pod).includes(text)),
+  );
   const hosts = new Set(pods.map(({ node }) => node));
   return {
     pods,

@@ -1,22 +1,11 @@
 // The manifests that a share link holds.
 import { redact } from 'podballast';
-import { Document, Scalar, visit } from 'yaml';
 import { LARGEST_CONTENT, TOO_LARGE } from './link.js';
+import { yamlLines } from './yaml.js';
 
 const HEADING = '# Only the fields that the rules read. Values such as hidden-1 stand in for others.\n';
 
-/** Readers of YAML disagree about bare text such as `on`, `0o7` and `12:30`, so only plain words go without quotes. */
-const BARE = /^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z/][\w./:@-]*$/i;
-
-function toYaml(object: unknown): string {
-  const document = new Document(object);
-  visit(document, {
-    Scalar(_, scalar) {
-      if (typeof scalar.value === 'string' && !BARE.test(scalar.value)) scalar.type = Scalar.QUOTE_DOUBLE;
-    },
-  });
-  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true });
-}
+const toYaml = (object: unknown): string => `${yamlLines(object).join('\n')}\n`;
 
 /** The objects of a context as YAML, cut down by the core. Nothing comes from the text that they were read from. */
 export function sharedManifests(context: string, isSnapshot: boolean): string {

@@ -123,7 +123,7 @@ describe('the playground', withChromium, () => {
     assert.ok((await user.count('*')) < 5000);
     await user.page.getByLabel('Namespace').selectOption('shop-21');
     assert.equal(await user.count('.workload'), 10);
-    await user.page.getByLabel('Search').fill('web321-17');
+    await user.page.getByLabel('Search').fill('web321-17').then(user.idle);
     assert.deepEqual([await user.count('.node'), await user.count('.pod')], [1, 1]);
     await user.press(/^Pod web321 17/, 'Evict');
     assert.match(await user.text('.verdict'), /Allowed.*30 of 30/s);

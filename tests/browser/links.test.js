@@ -126,7 +126,26 @@ describe('a share link', withChromium, () => {
   });
 
   test('keeps text that YAML would read as something else', async (t) => {
-    const words = ['on', 'y', 'No', '0755', '1e3', '1_000', '12:30', '0o7', '0x1F', '.5', '2026-01-01', '~', '<<', '='];
+    const words = [
+      'on',
+      'y',
+      'No',
+      '0755',
+      '1e3',
+      '1_000',
+      '12:30',
+      '0o7',
+      '0x1F',
+      '.5',
+      '2026-01-01',
+      '~',
+      '<<',
+      '=',
+      'a:',
+      'a: b',
+      'a #b',
+      'a\nb',
+    ];
     const nodes = words.map((word, i) =>
       k.node(`node-${i}`, {}, { 'topology.kubernetes.io/zone': word, [word]: word }),
     );

@@ -45,7 +45,7 @@ const stories = {
     await user.scale('worker', 6);
     assert.match(await gauge(user, 'on-demand'), /3 pods/);
     assert.match(await gauge(user, 'spot'), /3 pods/);
-    assert.match(await user.text('.diff'), /\+ nodeAffinity:.*"on-demand"/s);
+    assert.match(await user.text('.diff'), /\+ nodeAffinity:.*- on-demand/s);
     await user.press('Let pods turn ready');
     await user.scale('worker', 3);
     assert.match(await gauge(user, 'spot'), /0 pods/);

@@ -36,6 +36,7 @@ export async function visit(browser, url, options = {}) {
   const idle = async () => {
     await page.evaluate(() => new Promise((resolve) => globalThis.requestAnimationFrame(resolve)));
     await page.locator('.page[aria-busy=false]').waitFor({ timeout: 120_000 });
+    await page.locator('[aria-busy=true]').waitFor({ state: 'detached' });
   };
   const button = (name) => page.getByRole('button', { name, exact: typeof name === 'string' }).first();
   const user = {

@@ -18,7 +18,7 @@ fn cannot_scale(owner: &Owner<'_>, why: &str) -> Error {
 }
 
 /// Whether a CloneSet's pods beyond its replicas are those of a rollout that is under way.
-fn is_surging(owner: &Owner<'_>, pods: i64) -> Result<bool, Error> {
+fn has_rollout_extras(owner: &Owner<'_>, pods: i64) -> Result<bool, Error> {
     if owner.workload_kind() != WorkloadKind::CloneSet || owner.metadata.uid.is_empty() {
         return Ok(false);
     }
@@ -114,7 +114,7 @@ impl<'a> World<'a> {
             // In a dump, a ReplicaSet that still lacks pods is unable to make them, as under a quota.
             let is_held = !is_manifest && owner.metadata.controller().is_some() && !scaled.contains(&owner.title());
             // Pods that the workload reports and the input lacks are not made up.
-            if is_held || reported_replicas(&owner)? > count || is_surging(&owner, count)? {
+            if is_held || reported_replicas(&owner)? > count || has_rollout_extras(&owner, count)? {
                 continue;
             }
             self.converge(&owner)?;
