@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { launch, serve, visit } from '../tests/support/browser.js';
 import { root } from '../tests/support/module.js';
 import { writeSnapshot } from './drain.js';
-import { table } from './objects.js';
+import { heading, row } from './measure.js';
 
 /** What `podballast snapshot` makes of a cluster with 30 pods to a node, in 50 namespaces. */
 export function largeSnapshot(nodes: number): Buffer {
@@ -39,14 +39,13 @@ export async function benchPlayground(): Promise<void> {
       'Plan its loss, and play that': () => press('If lost instead', 'Next step'),
       'Show the raw JSON': () => press('Raw JSON').then(() => page.locator('.raw').waitFor({ timeout: 120_000 })),
     };
-    const rows = [];
+    heading(['Step', 'Time, s', 'Longest freeze, ms']);
     for (const [name, step] of Object.entries(steps)) {
       await page.evaluate('longest = 0');
       const start = performance.now();
       await step();
-      rows.push([name, ((performance.now() - start) / 1000).toFixed(1), await page.evaluate('Math.round(longest)')]);
+      row([name, ((performance.now() - start) / 1000).toFixed(1), await page.evaluate('Math.round(longest)')]);
     }
-    table(['Step', 'Time, s', 'Longest freeze, ms'], rows);
   } finally {
     await Promise.all([server.close(), browser.close()]);
   }

@@ -5,6 +5,7 @@ kind: PodDisruptionBudget
 metadata: { namespace: shop, name: search }
 spec:
   maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: { app: search }
 ---

@@ -5,6 +5,7 @@ kind: PodDisruptionBudget
 metadata: { namespace: shop, name: ledger }
 spec:
   maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: { app: ledger }
 ---
@@ -13,6 +14,7 @@ kind: PodDisruptionBudget
 metadata: { namespace: shop, name: web }
 spec:
   maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: { app: web }
 ---

@@ -9,6 +9,7 @@ metadata:
     podballast.dev/surge: "true"
 spec:
   minAvailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: { app: cache }
 ---

@@ -20,7 +20,7 @@ export function Steps({ walk, commands }: { walk: Progress; commands: Commands }
         ✕
       </button>
       {steps.length > 0 && (
-        <div class="row controls">
+        <div class="row">
           <button disabled={taken === 0} onClick={commands.undo}>
             Back
           </button>

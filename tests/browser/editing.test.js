@@ -55,7 +55,7 @@ describe('editing in the playground', withChromium, () => {
     const { keyboard } = user.page;
     const offered = (name) => user.page.getByRole('option', { name, exact: true }).waitFor();
     await user.replaceText('kind: PodUnavailableBudget\nspec:\n  minAvailable: 1');
-    for (const _ of 'inAvailable: 1') await keyboard.press('ArrowLeft');
+    for (let left = 'inAvailable: 1'.length; left > 0; left--) await keyboard.press('ArrowLeft');
     await keyboard.type('axU');
     await user.page.getByRole('option', { name: 'maxUnavailable' }).click();
     assert.equal((await lines(user))[2], '  maxUnavailable: 1');

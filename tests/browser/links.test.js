@@ -173,6 +173,13 @@ describe('a share link', withChromium, () => {
     assert.deepEqual([await user.count('[role=alert]'), await user.count('.pod')], [0, 1]);
   });
 
+  test('that names a pod which the simulation made finds it under that name', async (t) => {
+    const act = (type, name) => [{ type, namespace: 'shop', name }];
+    const moves = [act('evict', 'web-5f7c-b7x2k'), act('ready'), act('evict', 'web-5f7c-r6rs9')];
+    const user = await visit(t, fragment({ text: read('examples/clusters/01-one-at-a-time.yaml'), now: k.NOW, moves }));
+    assert.match(await user.text('.verdict'), /Allowed.*web-5f7c-r6rs9/s);
+  });
+
   test('that cannot be opened is explained, and the page still works', async (t) => {
     const good = fragment({ text: real, now: k.NOW, moves: [] });
     for (const [link, message] of [
