@@ -130,7 +130,13 @@ export function usePlayground(): [State, boolean, Commands] {
         });
         // Whoever made the link has their whole text in this entry of their history.
         await load(session, { text: (history.state as Source | null)?.text ?? text }, now, applies);
-        if (!state.current.isStale) await go(session, moves, walk);
+        if (state.current.isStale) return;
+        const possible = await session.possible(moves);
+        await go(session, possible, walk);
+        if (possible.length < moves.length)
+          throw new Error(
+            `Left out: ${counted(moves.length - possible.length, 'move')} of this link that cannot be made.`,
+          );
       });
     follow();
     addEventListener('hashchange', follow);

@@ -115,6 +115,18 @@ export class Session {
     }
   }
 
+  /** The moves without those that cannot be made. */
+  possible(moves: Action[][]): Action[][] {
+    return moves.reduce<Action[][]>((made, move) => {
+      try {
+        this.#planner.timeline.outcome([...made, move]);
+        return [...made, move];
+      } catch {
+        return made;
+      }
+    }, []);
+  }
+
   /** What each node says to a pod, or why that is not known. */
   explain(moves: Action[][], namespace: string, name: string): NodeVerdicts | string {
     try {

@@ -180,6 +180,13 @@ describe('a share link', withChromium, () => {
     assert.match(await user.text('.verdict'), /Allowed.*web-5f7c-r6rs9/s);
   });
 
+  test('with a move that cannot be made says so, and makes the others', async (t) => {
+    const moves = ['nobody', 'db-0'].map((name) => [{ type: 'evict', namespace: 'shop', name }]);
+    const user = await visit(t, fragment({ text: read('examples/clusters/01-one-at-a-time.yaml'), now: k.NOW, moves }));
+    assert.match(await user.text('[role=alert]'), /Left out: 1 move/);
+    assert.match(await user.text('.verdict'), /Allowed.*db-0/s);
+  });
+
   test('that cannot be opened is explained, and the page still works', async (t) => {
     const good = fragment({ text: real, now: k.NOW, moves: [] });
     for (const [link, message] of [

@@ -1,19 +1,12 @@
 //! The host that writes: it commits the effects of decisions and of our controller's passes.
 
-use super::world::{World, rewrite};
+use super::world::{Pending, World, rewrite};
 use crate::context::Lookup;
 use crate::model::patch::{entry, merge};
 use crate::model::{Effect, Pod, Status, Target};
 use crate::ops::reconcile::{Reconciliation, reconcile_within};
 use crate::{Error, json};
 use serde_json::{Value, json};
-
-/// A write that another controller answers, or that must be admitted first.
-pub(super) enum Pending<'a> {
-    Eviction(Pod<'a>),
-    /// The pod has left its controller for a surge, or has come back to it.
-    Recount(Pod<'a>),
-}
 
 /// Each round ends one surge of a workload, or starts one. More are seen to by the next action.
 const MOST_ROUNDS: usize = 100;

@@ -1,6 +1,5 @@
 //! The model cluster: it plays the API server.
 
-use super::effects::Pending;
 use crate::context::{Cluster, Listing, Lookup, NotFound};
 use crate::model::patch::entry;
 use crate::model::{Decision, Object, Pod, Settings, Time, hash};
@@ -12,6 +11,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+
+/// A write that another controller answers, or that must be admitted first.
+pub(super) enum Pending<'a> {
+    Eviction(Pod<'a>),
+    /// The pod has left its controller for a surge, or has come back to it.
+    Recount(Pod<'a>),
+}
 
 pub(super) struct World<'a> {
     pub cluster: Cluster<'a>,
