@@ -39,6 +39,7 @@ describe('editing in the playground', withChromium, () => {
     const link = user.page.url();
     await user.press('Switch between light and dark');
     await user.replaceText(mine);
+    await user.page.waitForURL(({ hash }) => hash === '');
     await shows('# Mine.', user.page.reload());
     await shows('# One pod at a time', user.page.goto(link));
     await shows('# Mine.', user.page.goBack());
