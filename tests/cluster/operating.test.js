@@ -248,7 +248,7 @@ describe('operating podballast serve', withHelm, () => {
         input: JSON.stringify(old),
       });
       const request = k.update(old, JSON.parse(patched.stdout), { subResource: patch.status ? 'status' : '' });
-      const { reason } = ok('admit', { request, context: k.context() });
+      const { reason } = ok('admit', { request, context: k.context({ owners: [k.workload('CloneSet', 'game', 3)] }) });
       const { stderr } = await patchPod('game-0', patch, '--dry-run=server');
       assert.deepEqual(
         [reason !== 'NotDisruptive', /failed calling webhook/.test(stderr)],

@@ -202,7 +202,7 @@ fn never_allows(
         fix = format!("have it select all {} pods of {}, and leave one of them a slot", workload.active, workload.name);
         remedies.clear();
     } else if let Some(autoscaler) = scaled.and_then(|(owner, _)| Autoscaler::of(owner, cluster)) {
-        let (name, [minimum, _]) = (autoscaler.object.reference(), autoscaler.fields());
+        let (name, [minimum, _]) = (autoscaler.object.reference(), Autoscaler::fields(autoscaler.object));
         fix = format!("{fix}; {name} sets the replicas, so scale by raising its {minimum}");
     }
     let edits = remedies.iter().filter_map(|remedy| Edit::of(remedy, budget, scaled, cluster)).collect();

@@ -59,7 +59,7 @@ fn scaling(owner: &Owner<'_>, replicas: i64, cluster: &Cluster<'_>) -> ObjectPat
     let Some(autoscaler) = Autoscaler::of(owner, cluster) else {
         return ObjectPatch::of(owner, json!({"spec": {"replicas": replicas}}));
     };
-    let [minimum, maximum] = autoscaler.fields();
+    let [minimum, maximum] = Autoscaler::fields(autoscaler.object);
     let mut patch = json!({"spec": {minimum: replicas}});
     if autoscaler.maximum.is_some_and(|most| most < replicas) {
         *entry(&mut patch, &["spec", maximum]) = replicas.into();

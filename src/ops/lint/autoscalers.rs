@@ -1,9 +1,8 @@
-//! HorizontalPodAutoscalers and KEDA's ScaledObjects, read into one form.
+//! The autoscalers of a namespace, as far as they can be read.
 
 use super::Report;
-use crate::context::Cluster;
-use crate::model::{Object, Reference};
-use serde::Deserialize;
+use crate::context::{Autoscaler as Reader, Cluster};
+use crate::model::Reference;
 use std::collections::BTreeMap;
 
 pub(super) struct Autoscaler {
@@ -14,33 +13,7 @@ pub(super) struct Autoscaler {
     pub minimum_field: &'static str,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Target {
-    scale_target_ref: Reference,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Minimum {
-    min_replicas: i32,
-    min_replica_count: i32,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Maximum {
-    max_replicas: Option<i32>,
-    max_replica_count: Option<i32>,
-}
-
-const KEDA_DEFAULT_MAXIMUM: i32 = 100;
-
-fn view<'a, T: Deserialize<'a> + Default>(object: &Object<'a>, report: &mut Report) -> Option<T> {
-    object.spec_view().inspect_err(|error| report.invalid(object, error)).ok()
-}
-
-/// The namespace's autoscalers, by the kind and name of their targets.
+/// By the kind and name of their targets.
 pub(super) fn by_target(
     cluster: &Cluster<'_>,
     namespace: &str,
@@ -48,22 +21,18 @@ pub(super) fn by_target(
 ) -> BTreeMap<(String, String), Autoscaler> {
     let mut found = BTreeMap::new();
     for object in cluster.autoscalers.iter().flat_map(|listing| listing.within(Some(namespace))) {
-        let Some(Target { scale_target_ref: Reference { kind, name, .. } }) = view(object, report) else { continue };
-        let is_keda = object.kind == "ScaledObject";
-        let target = (if is_keda && kind.is_empty() { "Deployment".into() } else { kind }, name);
-        let maximum =
-            |spec: Maximum| spec.max_replicas.or(spec.max_replica_count).or(is_keda.then_some(KEDA_DEFAULT_MAXIMUM));
+        let mut invalid = |error: &crate::Error| report.invalid(object, error);
+        let Ok(target) = Reader::target(object).inspect_err(&mut invalid) else { continue };
+        let (is_keda, [minimum_field, _]) = (Reader::is_keda(object), Reader::fields(object));
         let autoscaler = Autoscaler {
             reference: Reference {
                 kind: if is_keda { "ScaledObject" } else { "HorizontalPodAutoscaler" }.into(),
                 ..object.reference()
             },
-            minimum: view(object, report)
-                .map(|spec: Minimum| spec.min_replicas.max(spec.min_replica_count).max(1).into()),
-            maximum: view(object, report).and_then(maximum).map(i64::from),
-            minimum_field: if is_keda { "minReplicaCount" } else { "minReplicas" },
+            minimum: Reader::minimum(object).inspect_err(&mut invalid).ok(),
+            maximum: Reader::maximum(object).inspect_err(&mut invalid).ok().flatten(),
+            minimum_field,
         };
-        // KEDA makes a HorizontalPodAutoscaler of its own, and would undo a change to that.
         if is_keda || !found.contains_key(&target) {
             found.insert(target, autoscaler);
         }
