@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { heading, row } from './measure.js';
 
 const [OVERLAYS, APPS, ROUNDS] = [100, 10, 3];
 
@@ -48,8 +49,8 @@ export function benchLint(): void {
       serial = Math.min(serial, seconds(overlays.map((folder) => [...tool, folder])));
       lint = Math.min(lint, seconds([['dist/podballast', 'lint', '-f', root]]));
     }
-    console.log('| Tool | One after another, s | `lint`, s | Ratio |\n|---|--:|--:|--:|');
-    console.log(`| \`${tool.join(' ')}\` | ${[serial, lint, lint / serial].map((n) => n.toFixed(2)).join(' | ')} |`);
+    heading(['Tool', 'One after another, s', '`lint`, s', 'Ratio']);
+    row([`\`${tool.join(' ')}\``, ...[serial, lint, lint / serial].map((number) => number.toFixed(2))]);
   } finally {
     rmSync(root, { recursive: true });
   }
