@@ -163,6 +163,7 @@ records! {
         /// The object.
         pub object: crate::Reference,
         /// A JSON merge patch, as `kubectl patch --type merge` takes.
+        #[serde(deserialize_with = "through_value")]
         pub patch: crate::Object,
     }
 
@@ -271,4 +272,10 @@ words! {
         /// Any entry in [`DrainPlan::downtime`].
         Downtime,
     }
+}
+
+/// Inside a tagged action, serde no longer has the text that an `Object` keeps.
+fn through_value<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<crate::Object, D::Error> {
+    let value: serde_json::Value = serde::Deserialize::deserialize(deserializer)?;
+    serde_json::from_str(&value.to_string()).map_err(serde::de::Error::custom)
 }
