@@ -115,15 +115,20 @@ export class Session {
     }
   }
 
-  /** The moves without those that cannot be made. */
+  /** The moves without those that cannot be made. A link from 0.2.0 may name a StatefulSet's pod before its turn. */
   possible(moves: Action[][]): Action[][] {
+    const preludes: Action[][] = [[], [{ type: 'start' }], [{ type: 'ready' }]];
     return moves.reduce<Action[][]>((made, move) => {
-      try {
-        this.#planner.timeline.outcome([...made, move]);
-        return [...made, move];
-      } catch {
-        return made;
+      for (const prelude of preludes) {
+        try {
+          const tried = [...made, [...prelude, ...move]];
+          this.#planner.timeline.outcome(tried);
+          return tried;
+        } catch {
+          continue;
+        }
       }
+      return made;
     }, []);
   }
 

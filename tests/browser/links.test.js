@@ -187,6 +187,16 @@ describe('a share link', withChromium, () => {
     assert.match(await user.text('.verdict'), /Allowed.*db-0/s);
   });
 
+  test("from 0.2.0 keeps a move that names a StatefulSet's last new pod", async (t) => {
+    const workload = { apiVersion: 'apps/v1', kind: 'StatefulSet', name: 'db' };
+    const moves = [
+      [{ type: 'scale', namespace: 'shop', workload, replicas: 7 }],
+      [{ type: 'evict', namespace: 'shop', name: 'db-6' }],
+    ];
+    const user = await visit(t, fragment({ text: read('examples/clusters/01-one-at-a-time.yaml'), now: k.NOW, moves }));
+    assert.match(await user.text('.verdict'), /Allowed.*db-6/s);
+  });
+
   test('that cannot be opened is explained, and the page still works', async (t) => {
     const good = fragment({ text: real, now: k.NOW, moves: [] });
     for (const [link, message] of [
