@@ -31,6 +31,7 @@ pub(super) const ANNOTATIONS: Field = object(
         plain("podballast.dev/min-replicas"),
         plain("podballast.dev/ignore"),
         plain("podballast.dev/unset-replicas").by(LINT),
+        presence("podballast.dev/stand-in"),
         // Any other key with our prefix is reported as a misspelling.
         presence("podballast.dev/*"),
         plain("podballast/ignore").by(LINT),
