@@ -32,6 +32,10 @@ function deployment(name: string, replicas: number): Json {
   return { ...k.workload('Deployment', name, replicas), spec: { replicas, ...k.byApp(name), template: own } };
 }
 
+/** Under Kubewarden a new pod waits for a moment whenever the places' names change, which is a whole decision too. */
+const isDecided = ({ allowed, warnings, status }: Json): boolean =>
+  !warnings && (allowed || /waits for its place/.test(status.message));
+
 /** The median time of each URL's answer, in ms. They take turns. */
 async function latencies(cluster: Json, request: Json, ...urls: string[]): Promise<number[]> {
   const routes = urls.map((url) => ({ review: reviewer(url, `${cluster.folder}/ca.crt`), times: [] as number[] }));
@@ -40,7 +44,7 @@ async function latencies(cluster: Json, request: Json, ...urls: string[]): Promi
       const start = performance.now();
       const response = await review(request);
       times.push(performance.now() - start);
-      if (!response.allowed || response.warnings) throw new Error(JSON.stringify(response));
+      if (!isDecided(response)) throw new Error(JSON.stringify(response));
     }
   }
   return routes.map(({ times }) => median(times));
@@ -68,8 +72,8 @@ async function inKubewarden(cluster: Json, shape: string): Promise<Row[]> {
   const sent = await requests(cluster);
   for (const [name, request] of Object.entries(sent)) {
     const start = performance.now();
-    const { allowed, warnings } = await reviewer(server.url(name), `${cluster.folder}/ca.crt`)(request);
-    const first = `${Math.round(performance.now() - start)}${allowed && !warnings ? '' : ', not answered'}`;
+    const response = await reviewer(server.url(name), `${cluster.folder}/ca.crt`)(request);
+    const first = `${Math.round(performance.now() - start)}${isDecided(response) ? '' : ', not answered'}`;
     const warmUp = reviewer(server.url(`${name}-list`), `${cluster.folder}/ca.crt`);
     await until('the first list', async () => (await warmUp(request)).allowed);
     const [decision = NaN, list = NaN] = await latencies(

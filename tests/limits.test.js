@@ -50,7 +50,7 @@ for (const [limit, operation, input, expected, mebibytes = 256] of [
       action: { type: 'scale', namespace: 'shop', workload: k.refTo(set), replicas: 2e9 },
       context: k.context({ owners: [set] }),
     },
-    /at most 1000 pods/,
+    /from 0 to 2000000000 pods, and a simulation changes at most 1000 at once/,
   ],
   [
     'an ordinal under a fill',
