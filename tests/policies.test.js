@@ -17,8 +17,11 @@ test('each policy is small, carries its metadata, and ships a manifest that agre
     assert.equal(invoke('protocol_version', null), 'v1');
     const file = (file) => readFileSync(`${root}policies/${name}/${file}`, 'utf8');
     const [{ spec }, role] = parseAllDocuments(file('policy.yaml')).map((document) => document.toJS());
+    // Metadata has no match conditions, so a manifest that is scaffolded from it must not reach the kubelets' writes.
+    const isStatus = ({ resources }) => resources.join() === 'pods/status';
+    assert.equal(spec.rules.some(isStatus), /InPlaceUpdateReady/.test(JSON.stringify(spec.matchConditions ?? [])));
     assert.deepEqual(
-      [spec.rules, spec.contextAwareResources, spec.mutating],
+      [spec.rules.filter((rule) => !isStatus(rule)), spec.contextAwareResources, spec.mutating],
       [metadata.rules, metadata.contextAwareResources, metadata.mutating],
     );
     assert.equal(invoke('validate_settings', spec.settings).valid, true);

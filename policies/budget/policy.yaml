@@ -28,7 +28,12 @@ spec:
       operations: [CREATE]
     - apiGroups: [""]
       apiVersions: [v1]
-      resources: [pods/resize, pods/status]
+      resources: [pods/resize]
+      operations: [UPDATE]
+    # The module's metadata leaves this out. Without the match conditions below, it would catch every write of every kubelet.
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods/status]
       operations: [UPDATE]
     - apiGroups: [policy.kruise.io]
       apiVersions: [v1alpha1, v1beta1]
