@@ -93,6 +93,9 @@ describe('replacing first', withHelm, () => {
       return pods.length === replicas && pods.every(isOwn) && pods;
     });
     const own = seen.get(namespace);
+    // The list can be ahead of the watch.
+    const watched = () => [...own.pods.values()].filter((pod) => pod && !pod.metadata.deletionTimestamp);
+    await until('the watch to catch up', () => watched().length === replicas && watched().every(isOwn));
     assert.deepEqual([namespace, own.fewest, own.wereOrphans], [namespace, fewest, false]);
     return pods;
   }
