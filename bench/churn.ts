@@ -1,8 +1,7 @@
 // The webhook's resident memory while namespaces, budgets, spreads and pods keep coming and going.
-import { readFileSync } from 'node:fs';
 import { controlPlane } from '../tests/support/control-plane.js';
 import { install } from '../tests/support/webhook.js';
-import { heading, row } from './measure.js';
+import { heading, residentMegabytes, row } from './measure.js';
 
 const [MINUTES, MINUTES_PER_ROW] = [20, 2];
 const STORMS = ['evict', 'delete', 'spread'];
@@ -18,8 +17,7 @@ export async function benchChurn(): Promise<void> {
       // Each storm makes a namespace of its own, fills it, and deletes it.
       while (Date.now() - start < minutes * 60_000)
         await cluster.storm(STORMS[storms++ % STORMS.length], '--replicas', 30, '--limit', 10);
-      const resident = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${replica.child.pid}/status`, 'utf8'))?.[1];
-      row([minutes, storms, await replica.metric('decisions_total'), (Number(resident) / 1024).toFixed(1)]);
+      row([minutes, storms, await replica.metric('decisions_total'), residentMegabytes(replica.child).toFixed(1)]);
     }
     await webhook.uninstall();
   } finally {

@@ -1,12 +1,12 @@
 // What ten times the input costs, in the shapes that make the rules work hardest. Needs GNU time.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { range } from '../tests/support/objects.js';
 import { heading, isWanted, row, usage } from './measure.js';
 import { find, node, now, ZONE, type Json } from './objects.js';
 
 const SIZES = [2000, 20_000];
 
-const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
 const nodes = (count: number): Json[] =>
   range(count).map((index) => {
     const one = node(index);

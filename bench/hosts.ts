@@ -8,7 +8,7 @@ import * as k from '../tests/support/objects.js';
 import { policyServer } from '../tests/support/policy-server.js';
 import { install } from '../tests/support/webhook.js';
 import { listAlone } from './list-alone.js';
-import { heading, isWanted, median, row, type Row } from './measure.js';
+import { heading, isWanted, median, residentMegabytes, row, type Row } from './measure.js';
 import { SIZES, type Json } from './objects.js';
 
 const NAMESPACE = 'bench';
@@ -166,9 +166,9 @@ async function inWebhook(cluster: Json, shape: string): Promise<Row> {
     ...(await latencies(cluster, create, `${replica.url}${await webhook.path('mutating')}`)),
   ];
   const counts = await reconciling(cluster, (part) => replica.metric(`reconcile_seconds_${part}`));
-  const resident = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${replica.child.pid}/status`, 'utf8'))?.[1];
+  const resident = residentMegabytes(replica.child);
   await webhook.uninstall();
-  return [shape, ...times.map((time) => time.toFixed(2)), ...counts, Math.round(Number(resident) / 1024)];
+  return [shape, ...times.map((time) => time.toFixed(2)), ...counts, Math.round(resident)];
 }
 
 async function populate(cluster: Json, pods: number, workloads: number): Promise<void> {

@@ -1,5 +1,6 @@
 // Taking times, and printing them as Markdown tables.
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 
 export type Row = (string | number)[];
@@ -39,6 +40,9 @@ export function usage(command: string[]): { seconds: number; megabytes: number }
   const [user = NaN, system = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
   return { seconds: Number((user + system).toFixed(2)), megabytes: kilobytes * 0.001024 };
 }
+
+export const residentMegabytes = ({ pid }: { pid?: number }): number =>
+  Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 
 export function row(cells: Row): void {
   console.log(`| ${cells.join(' | ')} |`);

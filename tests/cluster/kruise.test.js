@@ -113,13 +113,11 @@ describe('beside Kruise', withKruise, () => {
       (await cluster.pods('shop')).filter(
         ({ metadata }) => metadata.labels.app === 'game' && !metadata.deletionTimestamp,
       );
-    const isReady = ({ status }) =>
-      status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
-    const old = await until('its pod', async () => (await pods()).find(isReady));
+    const old = await until('its pod', async () => (await pods()).find(k.isReady));
     await until('the request', async () => /is started first/.test((await cluster.evict(old)).body.message), 10);
     await until('the replacement alone', async () => {
       const now = await pods();
-      assert.ok(now.some(isReady));
+      assert.ok(now.some(k.isReady));
       return now.length === 1 && now[0].metadata.uid !== old.metadata.uid;
     });
     await cluster.kubectl(['delete', '-n', 'shop', 'pub/game', 'cloneset/game']);

@@ -13,7 +13,6 @@ const podballast = async (...args) => {
   assert.ok(status < 2, stderr);
   return JSON.parse(stdout);
 };
-const isReady = ({ status }) => status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
 
 /** Workloads, and PodDisruptionBudgets over them. Returns the manifests and how many pods they make. */
 function generate(random, { spec, isStrict }) {
@@ -94,7 +93,7 @@ describe('on a real control plane', withKubernetes, () => {
     await cluster.apply(...items.map((item) => manifest(namespace, item)));
     await until(
       `the pods of ${namespace}`,
-      async () => (await cluster.pods(namespace)).filter(isReady).length === count,
+      async () => (await cluster.pods(namespace)).filter(k.isReady).length === count,
     );
     for (const { metadata } of (await cluster.pods(namespace)).filter(() => random.chance(0.15))) {
       await cluster.must('PATCH', `/api/v1/namespaces/${namespace}/pods/${metadata.name}/status`, {
@@ -234,7 +233,7 @@ describe('on a real control plane', withKubernetes, () => {
         spec,
       });
     await cluster.apply(manifest('large', k.budget('guard', { targetRef: k.refTo(fleet), maxUnavailable: 10 })));
-    await until('the pods', async () => (await cluster.pods('large')).every(isReady));
+    await until('the pods', async () => (await cluster.pods('large')).every(k.isReady));
 
     const [{ status }] = (await podballast('status', '-n', 'large', '--context', 'test')).budgets;
     assert.deepEqual([status.totalReplicas, status.currentAvailable, status.unavailableAllowed], [530, 520, 0]);

@@ -10,9 +10,7 @@ import { install, withHelm } from '../support/webhook.js';
 
 const STARTED = 'podballast.dev/surge-started';
 const KINDS = { pub: k.budget, pdb: k.disruptionBudget };
-const isReady = ({ metadata, status }) =>
-  !metadata.deletionTimestamp &&
-  Boolean(status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'));
+const isReady = (pod) => !pod.metadata.deletionTimestamp && k.isReady(pod);
 
 describe('replacing first', withHelm, () => {
   let cluster, webhook, watch;

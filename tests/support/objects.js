@@ -57,7 +57,8 @@ export function pod(name, owner, { ready = true, node = 'node-0', phase = 'Runni
 
 export const podsOf = (owner, count = owner.spec.replicas, options = () => ({})) =>
   range(count).map((i) => pod(`${owner.metadata.name}-${i}`, owner, options(i)));
-export const isReady = ({ status }) => status.conditions[0].status === 'True';
+export const isReady = ({ status }) =>
+  Boolean(status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'));
 export const withReady = (pod, ready) => ({
   ...pod,
   status: { ...pod.status, conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] },
