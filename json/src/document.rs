@@ -1,7 +1,9 @@
 //! Reading and writing whole documents.
 
+use crate::Inherit;
 use crate::error::Error;
-use crate::reader::Reader;
+use crate::memory::Memory;
+use crate::reader::{MAX_DEPTH, Reader};
 use serde::{Deserialize, Serialize};
 
 /// Reads a whole JSON document.
@@ -10,6 +12,22 @@ pub fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
     let value = T::deserialize(&mut reader).map_err(|error| *error.0)?;
     reader.finish().map_err(|error| *error.0)?;
     Ok(value)
+}
+
+/// Reads each text as an item of an [`Alike`](crate::Alike) list. An error comes with the position of its text.
+pub fn read_alike<'a, T: Deserialize<'a> + Inherit>(texts: &[&'a str]) -> Result<Vec<T>, (usize, Error)> {
+    let (mut items, mut memory) = (Vec::<T>::with_capacity(texts.len()), Some(Memory::new(MAX_DEPTH + 1)));
+    for (index, text) in texts.iter().enumerate() {
+        let mut reader = Reader::new(text);
+        reader.memory = memory;
+        reader.start_item();
+        let read = T::deserialize(&mut reader).and_then(|item| reader.finish().map(|()| item));
+        let mut item = read.map_err(|error| (index, *error.0))?;
+        items.last().inspect(|previous| item.inherit(previous));
+        items.push(item);
+        memory = reader.memory;
+    }
+    Ok(items)
 }
 
 /// Reads documents that follow one another, as `jq` prints them.

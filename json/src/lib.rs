@@ -17,7 +17,7 @@ mod scan;
 mod text;
 
 pub use alike::{Alike, Inherit, Shared};
-pub use document::{missing, read, read_each, utf8, write};
+pub use document::{missing, read, read_alike, read_each, utf8, write};
 pub use equivalence::{equivalent, is_blank};
 pub use error::{Error, quoted};
 pub use reader::MAX_DEPTH;

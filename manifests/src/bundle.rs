@@ -1,6 +1,6 @@
 //! The objects of some files, sorted into the context's slots.
 
-use crate::head::{Head, Metadata, check_reach, is_meant_as_object};
+use crate::head::{Head, Items, Metadata, check_reach, is_meant_as_object};
 use crate::pages::Pages;
 use crate::targets::absent_targets;
 use crate::variables::set_replicas_aside;
@@ -159,6 +159,11 @@ impl Bundle {
     }
 
     fn add_document(&mut self, file: &Arc<File>, text: &str, scope: Scope<'_>) -> Result<usize, ManifestError> {
+        match Head::with_items(text) {
+            Some((head, items)) if head.is_list() => return self.add_list(file, text, &head, items, scope),
+            Some((head, _)) => return self.add_item(file, text, &head, None, scope),
+            None => {}
+        }
         let heads = if text.starts_with('[') { json::read(text) } else { json::read(text).map(|head| vec![head]) };
         match heads {
             Ok(heads) => {
@@ -169,22 +174,22 @@ impl Bundle {
         }
     }
 
+    /// The list itself counts as one, so that an empty list is no empty file.
     fn add_list(
         &mut self,
         file: &Arc<File>,
         text: &str,
         list: &Head<'_>,
+        items: Items<'_>,
         scope: Scope<'_>,
     ) -> Result<usize, ManifestError> {
-        let items: Vec<Spanned<'_, Head<'_>>> =
-            list.items.read("items").map_err(|error| file.error_in(text, &error))?;
         self.pages.add(list, items.len(), || file.locate(text, "metadata.continue"));
         let add = |Spanned(head, text)| {
             let added = self.add_item(file, text, &head, Some(list), scope);
             // Other APIs have lists too, such as Google's `compute#diskTypeList`.
             self.go_on(added, || list.kind == "List" || !list.api_version.is_empty(), scope)
         };
-        items.into_iter().map(add).sum()
+        items.into_iter().map(add).chain([Ok(1)]).sum()
     }
 
     /// Takes a document, or an item of `list`.
@@ -197,7 +202,8 @@ impl Bundle {
         scope: Scope<'_>,
     ) -> Result<usize, ManifestError> {
         if head.is_list() {
-            return Ok(1 + self.add_list(file, text, head, scope)?);
+            let items = head.items.read("items").map_err(|error| file.error_in(text, &error))?;
+            return self.add_list(file, text, head, items, scope);
         }
         let error = |message: String| file.error_at(file.range_of(text).start, message);
         let typed = list.and_then(|list| Some((list.api_version.as_str(), list.kind.strip_suffix("List")?)));

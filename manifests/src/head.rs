@@ -1,21 +1,24 @@
 //! The first fields of a document, which show whether it is a Kubernetes object, and of which kind.
 
 use podballast_core::context::RESOURCES;
-use podballast_core::json::{self, Raw, Text};
+use podballast_core::json::{self, Raw, Spanned, Text};
 use podballast_core::rules::budget::Scope;
 use podballast_core::{Error, quoted};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Head<'a> {
+pub struct Head<'a, Items: Default = Raw<'a>> {
     #[serde(borrow)]
     pub api_version: Text<'a>,
     pub kind: Text<'a>,
     pub metadata: Metadata<'a>,
-    pub items: Raw<'a>,
+    pub items: Items,
     pub spec: Raw<'a>,
 }
+
+/// The items of a list, each with its text.
+pub type Items<'a> = Vec<Spanned<'a, Head<'a>>>;
 
 /// An object's names, and a list's place among its pages.
 #[derive(Default, Deserialize)]
@@ -31,7 +34,14 @@ pub struct Metadata<'a> {
     pub remaining_item_count: Option<usize>,
 }
 
-impl Head<'_> {
+impl<'a> Head<'a> {
+    /// Reads a document and its items in one pass, since a dump is nearly all items. `None` if either cannot be read.
+    pub fn with_items(text: &'a str) -> Option<(Self, Items<'a>)> {
+        let Head { api_version, kind, metadata, items, spec } = json::read(text).ok()?;
+        let Spanned(read, items) = Option::unwrap_or(items, Spanned(Vec::new(), ""));
+        Some((Self { api_version, kind, metadata, items: Raw(items), spec }, read))
+    }
+
     pub fn has_items(&self) -> bool {
         self.items.0.starts_with('[')
     }

@@ -35,10 +35,8 @@ impl<'a> Supply<'_, 'a> {
         let origin = |index: usize| Origin { field: slot.path(), index: index.try_into().ok() };
         match self {
             Self::Each(texts) => {
-                objects.reserve_exact(texts.len());
-                for text in texts {
-                    objects.push(Object::parse(text, origin(objects.len()))?);
-                }
+                objects = json::read_alike(texts).map_err(|(index, error)| error.under(&origin(index).path()))?;
+                objects.iter_mut().enumerate().for_each(|(index, object)| object.origin = origin(index));
             }
             Self::Pages(pages) => {
                 for page in pages {

@@ -42,7 +42,7 @@ pub use object::{Controller, Metadata, Object, Origin, OwnerReference};
 pub use operation::Operation;
 pub use owner::Owner;
 pub use pdb_status::PdbStatus;
-pub use pod::{Condition, Container, ContainerStatus, Phase, Pod, PodSpec, PodStatus};
+pub use pod::{Condition, Conditions, Container, ContainerStatus, Phase, Pod, PodSpec, PodStatus};
 pub use request::{GroupKind, Request, Verb};
 pub use scheduling::{NodeTerm, PreferredTerm, Scheduling, Toleration, check_each};
 pub use selector::{LabelSelector, Requirement};

@@ -45,7 +45,7 @@ pub struct Container<'a> {
 pub struct PodStatus<'a> {
     pub phase: Phase,
     #[serde(borrow)]
-    pub conditions: Shared<Arc<[Condition<'a>]>>,
+    pub conditions: Shared<Conditions<'a>>,
     pub container_statuses: Raw<'a>,
     pub init_container_statuses: Raw<'a>,
 }
@@ -66,6 +66,26 @@ pub enum Phase {
     #[default]
     #[serde(rename = "")]
     Unset,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(from = "Arc<[Condition<'a>]>", bound = "'de: 'a")]
+pub struct Conditions<'a> {
+    all: Arc<[Condition<'a>]>,
+    /// Worked out while the text is at hand, since a drain asks it of each pod again and again.
+    is_ready: bool,
+}
+
+impl<'a> From<Arc<[Condition<'a>]>> for Conditions<'a> {
+    fn from(all: Arc<[Condition<'a>]>) -> Self {
+        Self { is_ready: all.iter().find(|condition| condition.kind == "Ready").is_some_and(Condition::is_true), all }
+    }
+}
+
+impl<'a> Conditions<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = &Condition<'a>> {
+        self.all.iter()
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -116,7 +136,7 @@ impl<'a> Pod<'a> {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.condition("Ready").is_some_and(Condition::is_true)
+        self.status.conditions.is_ready
     }
 
     pub fn containers(&self) -> Result<Vec<Container<'a>>, Error> {

@@ -1,7 +1,6 @@
 //! A plan in one sentence, which says the worst of it.
 
 use super::plan::{BlockReason, DrainOutcome, DrainPlan, DrainedWorkload};
-use super::surgeable::REPLACED_FIRST;
 use crate::model::{counted, some_of};
 
 pub(super) fn of_drain(nodes: &str, plan: &DrainPlan) -> String {
@@ -16,12 +15,12 @@ pub(super) fn of_drain(nodes: &str, plan: &DrainPlan) -> String {
         _ => format!("{pods} {clause}"),
     };
     let evicted = counted(plan.waves.iter().map(Vec::len).sum::<usize>(), "pod");
-    let may_surge = plan.waves.iter().flatten().any(|pod| pod.note.contains(REPLACED_FIRST));
+    let surges = plan.waves.iter().flatten().any(|pod| pod.surges);
     let verdict = match (plan.outcome, first.map(|blocker| blocker.reason)) {
         (DrainOutcome::Never, _) => format!("can never finish: {}", cause("can never leave")),
         (DrainOutcome::Depends, reason) => format!("may not finish: {}", cause(depends_on(reason))),
         (DrainOutcome::Waits, reason) => format!("waits: {}", cause(waits_for(reason))),
-        (DrainOutcome::Finishes, _) if may_surge => {
+        (DrainOutcome::Finishes, _) if surges => {
             format!("finishes, evicting {evicted}; where a budget has no slot, the replacement starts first")
         }
         (DrainOutcome::Finishes, _) if plan.waves.len() <= 1 => format!("finishes at once, evicting {evicted}"),

@@ -4,7 +4,7 @@ use super::batch::{Batch, How};
 use super::controller::Controller;
 use super::replica::{Hooked, Replica, State};
 use crate::context::Lookup;
-use crate::model::{Condition, Metadata, Owner, Phase, Pod, PodStatus, Sort, Time, counted, short_hash};
+use crate::model::{Condition, Conditions, Metadata, Owner, Phase, Pod, PodStatus, Sort, Time, counted, short_hash};
 use serde::Serialize;
 use std::cmp::Reverse;
 
@@ -40,7 +40,7 @@ fn healthy_pod<'a>(clone_set: &Owner<'a>, template: &Metadata<'a>) -> Pod<'a> {
     let ready = Condition { kind: "Ready".into(), status: "True".into(), ..Condition::default() };
     let status = PodStatus {
         phase: Phase::Running,
-        conditions: std::sync::Arc::<[_]>::from([ready]).into(),
+        conditions: Conditions::from(std::sync::Arc::<[_]>::from([ready])).into(),
         ..PodStatus::default()
     };
     Pod { metadata: Metadata { namespace, owner_references, ..template.clone() }, status, text: "{}", ..Pod::default() }
