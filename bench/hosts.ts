@@ -23,6 +23,17 @@ const spread: Json = k.spread('web', {
   subsets: [{ name: 'a', maxReplicas: 20_000 }, { name: 'b' }],
 });
 
+/** For these the policies list every field that they may read of a pod that is not being adopted or given a sidecar. */
+const NEEDING_ALL_FIELDS: Json[] = [
+  web,
+  { ...k.pod('web-0', web), spec: { nodeName: 'node-0', containers: [{ name: 'app', image: 'app@sha256:1' }] } },
+  budget,
+  {
+    ...spread,
+    spec: { ...spread.spec, scheduleStrategy: { type: 'Adaptive', adaptive: { rescheduleCriticalSeconds: 30 } } },
+  },
+];
+
 /** A Deployment whose pods are bound and placed already, so that thousands start quickly. */
 function deployment(name: string, replicas: number): Json {
   const own = structuredClone(template);
@@ -58,13 +69,18 @@ async function requests(cluster: Json): Promise<{ budget: Json; spread: Json }> 
   return { budget: { ...eviction(pod), dryRun: true }, spread: { ...creation(replicaSet), dryRun: true } };
 }
 
+const beside = (decision: number, floor: number): Row => [floor.toFixed(1), (decision / floor).toFixed(2)];
+
 async function inKubewarden(cluster: Json, shape: string): Promise<Row[]> {
+  const samples = { budget: k.eviction(k.pod('web-0', web)), spread: k.creation(k.newPod(web)) };
   const known = [web, k.pod('web-0', web), budget, spread];
-  const samples = { budget: k.eviction(known[1]), spread: k.creation(k.newPod(web)) };
-  const floors = Object.entries(samples).map(([name, request]) => {
-    writeFileSync(`${cluster.folder}/${name}.wasm`, listAlone(name, request, known, NAMESPACE));
-    return [`${name}-list`, `${cluster.folder}/${name}.wasm`];
-  });
+  const floors = Object.entries(samples).flatMap(([name, request]) =>
+    Object.entries({ all: NEEDING_ALL_FIELDS, own: known }).map(([fields, objects]) => {
+      const file = `${cluster.folder}/${name}-${fields}.wasm`;
+      writeFileSync(file, listAlone(name, request, objects, NAMESPACE));
+      return [`${name}-${fields}`, file];
+    }),
+  );
   writeFileSync(`${cluster.folder}/empty.wasm`, listAlone('budget', samples.budget, known));
   const server = await policyServer(cluster, { ...Object.fromEntries(floors), empty: `${cluster.folder}/empty.wasm` });
   await server.register();
@@ -74,15 +90,11 @@ async function inKubewarden(cluster: Json, shape: string): Promise<Row[]> {
     const start = performance.now();
     const response = await reviewer(server.url(name), `${cluster.folder}/ca.crt`)(request);
     const first = `${Math.round(performance.now() - start)}${isDecided(response) ? '' : ', not answered'}`;
-    const warmUp = reviewer(server.url(`${name}-list`), `${cluster.folder}/ca.crt`);
-    await until('the first list', async () => (await warmUp(request)).allowed);
-    const [decision = NaN, list = NaN] = await latencies(
-      cluster,
-      request,
-      server.url(name),
-      server.url(`${name}-list`),
-    );
-    rows.push([name, shape, list.toFixed(1), decision.toFixed(1), (decision / list).toFixed(2), first]);
+    const lists = ['all', 'own'].map((fields) => server.url(`${name}-${fields}`));
+    for (const warmUp of lists.map((url) => reviewer(url, `${cluster.folder}/ca.crt`)))
+      await until('the first list', async () => (await warmUp(request)).allowed);
+    const [decision = NaN, ...floors] = await latencies(cluster, request, server.url(name), ...lists);
+    rows.push([name, shape, decision.toFixed(1), ...floors.flatMap((floor) => beside(decision, floor)), first]);
   }
 
   const native: Json = k.disruptionBudget(
@@ -99,14 +111,7 @@ async function inKubewarden(cluster: Json, shape: string): Promise<Row[]> {
     server.url('budget'),
     server.url('empty'),
   );
-  rows.push([
-    'budget, PodDisruptionBudget only',
-    shape,
-    empty.toFixed(1),
-    decision.toFixed(1),
-    (decision / empty).toFixed(2),
-    '',
-  ]);
+  rows.push(['budget, PodDisruptionBudget only', shape, decision.toFixed(1), ...beside(decision, empty), '', '', '']);
   await cluster.kubectl(['delete', '-n', NAMESPACE, native.kind, 'web']);
   await cluster.apply(manifest(NAMESPACE, budget));
   await server.stop();
@@ -220,7 +225,19 @@ async function atEachShape(measure: (cluster: Json, shape: string) => Promise<un
 
 export async function benchKubewarden(): Promise<void> {
   if (!process.env.POLICY_SERVER) return console.log('Skipped: POLICY_SERVER is not set.');
-  heading(['Policy', 'Pods', 'The floor, ms', 'A decision, ms', 'Ratio', 'The first request, ms'], 2);
+  heading(
+    [
+      'Policy',
+      'Pods',
+      'A decision, ms',
+      'The floor, ms',
+      'Ratio',
+      'Its own list, ms',
+      'Ratio',
+      'The first request, ms',
+    ],
+    2,
+  );
   await atEachShape(async (cluster, shape) => (await inKubewarden(cluster, shape)).forEach(row));
 }
 

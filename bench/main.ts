@@ -7,6 +7,7 @@ import { benchFit } from './fit.js';
 import { benchGrowth } from './growth.js';
 import { benchHosts, benchKubewarden } from './hosts.js';
 import { benchLint } from './lint.js';
+import { benchLive } from './live.js';
 import { chosen } from './measure.js';
 import { benchModule } from './module.js';
 import { benchPlayground } from './playground.js';
@@ -15,6 +16,7 @@ import { benchWebhook } from './webhook.js';
 const benchmarks = {
   module: benchModule,
   drain: benchDrain,
+  live: benchLive,
   fit: benchFit,
   lint: benchLint,
   growth: benchGrowth,

@@ -179,6 +179,35 @@ test('an eviction that only a PodDisruptionBudget covers takes one query and no 
   assert.equal(budget.validate(k.deletion(pods[1]), { objects: [web, set, ...pods.slice(1), native] }).code, 429);
 });
 
+test('container statuses are listed only where a pod under the same budget pins a digest or was updated in place', () => {
+  const limit = k.budget('guard', { targetRef: k.refTo(web), maxUnavailable: 1 });
+  const running = (pod, image, imageID) => ({
+    ...pod,
+    spec: { ...pod.spec, containers: [{ name: 'app', image }] },
+    status: { ...pod.status, containerStatuses: [{ name: 'app', image: 'app:1', imageID }] },
+  });
+  const state = JSON.stringify({ lastContainerStatuses: { app: { imageID: 'old' } } });
+  const annotated = (pod) => ({
+    ...pod,
+    metadata: { ...pod.metadata, annotations: { 'apps.kruise.io/inplace-update-state': state } },
+  });
+  const evict = (first, second, ...others) => {
+    const objects = [web, set, limit, first, second, ...pods.slice(2), ...others];
+    const { accepted, queries } = budget.validate(k.eviction(first), { objects });
+    const lists = queries.filter(({ kind, name }) => kind === 'Pod' && !name);
+    return [accepted, ...lists.map(({ field_masks }) => field_masks.includes('status.containerStatuses.imageID'))];
+  };
+  const pinned = (pod, digest) => running(pod, 'app@sha256:2', `app@sha256:${digest}`);
+  const db = k.workload('StatefulSet', 'db', 1);
+  assert.deepEqual(evict(pods[0], pods[1]), [true, false]);
+  assert.deepEqual(evict(pods[0], pods[1], db, pinned(k.pod('db-0', db), 1)), [true, false]);
+  assert.deepEqual(evict(pinned(pods[0], 2), pinned(pods[1], 2)), [true, true]);
+  assert.deepEqual(evict(pinned(pods[0], 2), pinned(pods[1], 1)), [false, true]);
+  assert.deepEqual(evict(pods[0], pinned(pods[1], 1)), [false, false, true]);
+  assert.deepEqual(evict(pods[0], annotated(running(pods[1], 'app:2', 'old'))), [false, false, true]);
+  assert.deepEqual(evict(pods[0], annotated(running(pods[1], 'app:2', 'new'))), [true, false, true]);
+});
+
 test('the pod and its node are read uncached, and no list has a selector', () => {
   const objects = [...bare, k.cordoned('node-0', k.NOW), k.budget('guard', { ...k.byApp('web'), maxUnavailable: 1 })];
   const { code, queries } = budget.validate(k.eviction(pods[0]), { objects });

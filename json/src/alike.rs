@@ -1,5 +1,6 @@
 //! Lists whose items repeat one another, as a workload's pods do. Text that was read before is only compared.
 
+use crate::Text;
 use serde::de::{Deserialize, Deserializer, Visitor};
 use std::fmt;
 use std::marker::PhantomData;
@@ -7,15 +8,43 @@ use std::ops::{Deref, DerefMut};
 
 /// The names by which these types ask the reader for its memory.
 pub(super) const ALIKE: &str = "podballast::Alike";
+pub(super) const FAMILY: &str = "podballast::Family";
 pub(super) const SHARED: &str = "podballast::Shared";
 
 /// A value that may hold [`Shared`] fields.
 pub trait Inherit {
-    /// Must pass on to each of those fields.
-    fn inherit(&mut self, _previous: &Self) {}
+    /// Must pass on to each of those fields. `earlier` gives the same value in the item at a position.
+    fn inherit<'e>(&mut self, _earlier: impl Fn(usize) -> Option<&'e Self>)
+    where
+        Self: 'e,
+    {
+    }
 }
 
-/// A list in which an item takes a [`Shared`] field from the item before it, if their text is the same.
+/// Fills in the repeated fields of a list's items.
+pub(super) fn inherit_all<T: Inherit>(items: &mut [T]) {
+    for index in 1..items.len() {
+        if let Some((earlier, [item, ..])) = items.split_at_mut_checked(index) {
+            item.inherit(|index| earlier.get(index));
+        }
+    }
+}
+
+/// Text that alike items have in common, such as pods' `generateName`. It finds them in a list that is in no order.
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(rename = "podballast::Family")]
+pub struct Family<'a>(#[serde(borrow)] pub Text<'a>);
+
+impl Deref for Family<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A list in which an item takes a [`Shared`] field from the item before it, or from the last of its [`Family`], if
+/// their text is the same.
 #[derive(Debug, Default)]
 pub struct Alike<T>(pub Vec<T>);
 
@@ -34,10 +63,7 @@ impl<'de, T: Deserialize<'de> + Inherit> Deserialize<'de> for Alike<T> {
             }
         }
         let mut items: Vec<T> = deserializer.deserialize_newtype_struct(ALIKE, List(PhantomData))?;
-        items.iter_mut().reduce(|previous, item| {
-            item.inherit(previous);
-            item
-        });
+        inherit_all(&mut items);
         Ok(Self(items))
     }
 }
@@ -46,12 +72,13 @@ impl<'de, T: Deserialize<'de> + Inherit> Deserialize<'de> for Alike<T> {
 #[derive(Debug, Clone, Default)]
 pub struct Shared<T> {
     value: T,
-    is_repeated: bool,
+    /// The earlier item whose value it is to get.
+    repeats: Option<u32>,
 }
 
 impl<T> From<T> for Shared<T> {
     fn from(value: T) -> Self {
-        Self { value, is_repeated: false }
+        Self { value, repeats: None }
     }
 }
 
@@ -70,9 +97,12 @@ impl<T> DerefMut for Shared<T> {
 }
 
 impl<T: Clone> Inherit for Shared<T> {
-    fn inherit(&mut self, previous: &Self) {
-        if self.is_repeated {
-            *self = previous.value.clone().into();
+    fn inherit<'e>(&mut self, earlier: impl Fn(usize) -> Option<&'e Self>)
+    where
+        Self: 'e,
+    {
+        if let Some(earlier) = self.repeats.take().and_then(|item| earlier(item as usize)) {
+            self.value = earlier.value.clone();
         }
     }
 }
@@ -87,8 +117,8 @@ impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Shared<T> {
                 f.write_str("a value")
             }
 
-            fn visit_unit<E>(self) -> Result<Shared<T>, E> {
-                Ok(Shared { value: T::default(), is_repeated: true })
+            fn visit_u64<E>(self, item: u64) -> Result<Shared<T>, E> {
+                Ok(Shared { value: T::default(), repeats: Some(item as u32) })
             }
 
             fn visit_newtype_struct<D: Deserializer<'de>>(self, value: D) -> Result<Shared<T>, D::Error> {

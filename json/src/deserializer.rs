@@ -1,7 +1,7 @@
 //! The serde deserializer over a [`Reader`].
 
 use crate::access::{Entries, Fields, Items, ValueThenText};
-use crate::alike::{ALIKE, SHARED};
+use crate::alike::{ALIKE, FAMILY, SHARED};
 use crate::boxed_error::BoxedError;
 use crate::error::quoted;
 use crate::memory::Memory;
@@ -81,10 +81,17 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
         match name {
             SPANNED => visitor.visit_map(ValueThenText { start, reader: self }),
             SHARED => {
-                let value =
-                    if self.skip_repeated() { visitor.visit_unit() } else { visitor.visit_newtype_struct(&mut *self) };
+                let value = match self.skip_repeated() {
+                    Some(item) => visitor.visit_u64(item as u64),
+                    None => visitor.visit_newtype_struct(&mut *self),
+                };
                 self.note_shared(key, start);
                 value
+            }
+            FAMILY => {
+                let family = visitor.visit_newtype_struct(&mut *self);
+                self.note_family(start);
+                family
             }
             LAZY => match self.plain_string()? {
                 Some(plain) => visitor.visit_borrowed_str(plain),

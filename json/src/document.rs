@@ -1,6 +1,6 @@
 //! Reading and writing whole documents.
 
-use crate::Inherit;
+use crate::alike::{Inherit, inherit_all};
 use crate::error::Error;
 use crate::memory::Memory;
 use crate::reader::{MAX_DEPTH, Reader};
@@ -22,11 +22,10 @@ pub fn read_alike<'a, T: Deserialize<'a> + Inherit>(texts: &[&'a str]) -> Result
         reader.memory = memory;
         reader.start_item();
         let read = T::deserialize(&mut reader).and_then(|item| reader.finish().map(|()| item));
-        let mut item = read.map_err(|error| (index, *error.0))?;
-        items.last().inspect(|previous| item.inherit(previous));
-        items.push(item);
+        items.push(read.map_err(|error| (index, *error.0))?);
         memory = reader.memory;
     }
+    inherit_all(&mut items);
     Ok(items)
 }
 

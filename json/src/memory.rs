@@ -1,17 +1,24 @@
 //! What the reader remembers of the earlier items of an [`Alike`](crate::Alike) list.
 
 use crate::scan::starts_with;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 
 const SLOTS: usize = 256;
+const FAMILIES: usize = 1024;
 
 pub struct Memory<'a> {
     /// How much nesting was left where the list stands, which tells its items from those of lists within them.
     pub room: usize,
     /// The objects and lists that were skipped, each with the nesting that was left.
     skipped: [(&'a [u8], usize); SLOTS],
-    /// The shared fields of the item before this one, and of this one, by key.
-    previous: Vec<(&'a [u8], &'a [u8])>,
-    current: Vec<(&'a [u8], &'a [u8])>,
+    /// The key and text of every shared field so far, and where each item's begin.
+    shared: Vec<(&'a [u8], &'a [u8])>,
+    starts: Vec<usize>,
+    /// The earlier item that this one is compared with.
+    model: usize,
+    /// By the hash of a [`Family`](crate::Family), the last item that had it.
+    last_of_family: [u32; FAMILIES],
 }
 
 /// The entry for a key. Two keys may share one, which only costs a failed comparison.
@@ -22,12 +29,22 @@ fn slot(key: &[u8], room: usize) -> usize {
 
 impl<'a> Memory<'a> {
     pub fn new(room: usize) -> Box<Self> {
-        Box::new(Self { room, skipped: [(&[], 0); SLOTS], previous: Vec::new(), current: Vec::new() })
+        let (skipped, last_of_family) = ([(&[][..], 0); SLOTS], [u32::MAX; FAMILIES]);
+        Box::new(Self { room, skipped, shared: Vec::new(), starts: Vec::new(), model: 0, last_of_family })
     }
 
     pub fn start_item(&mut self) {
-        std::mem::swap(&mut self.previous, &mut self.current);
-        self.current.clear();
+        self.model = self.starts.len().saturating_sub(1);
+        self.starts.push(self.shared.len());
+    }
+
+    /// From here on, the item is compared with the last of its family. Two families may share an entry.
+    pub fn join_family(&mut self, family: &str) {
+        let item = self.starts.len().saturating_sub(1);
+        if let Some(last) = self.last_of_family.get_mut(FxBuildHasher.hash_one(family) as usize % FAMILIES) {
+            let earlier = std::mem::replace(last, item as u32) as usize;
+            self.model = if earlier < item { earlier } else { self.model };
+        }
     }
 
     /// The length of the value at the start of `rest`, if the same was skipped before.
@@ -42,13 +59,14 @@ impl<'a> Memory<'a> {
         self.skipped.get_mut(slot(key, room)).into_iter().for_each(|slot| *slot = (text, room));
     }
 
-    /// The length of the value at the start of `rest`, if the previous item had the same under this key.
-    pub fn recall_shared(&self, key: &[u8], rest: &[u8]) -> Option<usize> {
-        let (_, text) = self.previous.iter().find(|(known, _)| known.len() == key.len() && starts_with(known, key))?;
-        starts_with(rest, text).then_some(text.len())
+    /// The earlier item that had the value at the start of `rest` under this key, and the value's length.
+    pub fn recall_shared(&self, key: &[u8], rest: &[u8]) -> Option<(usize, usize)> {
+        let fields = self.shared.get(*self.starts.get(self.model)?..*self.starts.get(self.model + 1)?)?;
+        let (_, text) = fields.iter().find(|(known, _)| known.len() == key.len() && starts_with(known, key))?;
+        starts_with(rest, text).then_some((self.model, text.len()))
     }
 
     pub fn note_shared(&mut self, key: &'a [u8], text: &'a [u8]) {
-        self.current.push((key, text));
+        self.shared.push((key, text));
     }
 }

@@ -114,13 +114,18 @@ impl<'a> Reader<'a> {
             .map(|_| (self.text.len() - self.at) / SMALL_OBJECT)
     }
 
-    /// Moves past a shared field if the previous item had the same.
+    /// Moves past a shared field if an earlier item is known to have had the same, and returns that item's position.
     #[inline(never)]
-    pub fn skip_repeated(&mut self) -> bool {
-        let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
-        let length = self.memory.as_ref().and_then(|memory| memory.recall_shared(self.key, rest));
-        self.at += length.unwrap_or(0);
-        length.is_some()
+    pub fn skip_repeated(&mut self) -> Option<usize> {
+        let (item, length) = self.memory.as_ref()?.recall_shared(self.key, self.text.as_bytes().get(self.at..)?)?;
+        self.at += length;
+        Some(item)
+    }
+
+    #[inline(never)]
+    pub fn note_family(&mut self, start: usize) {
+        let family = self.since(start);
+        self.memory.iter_mut().for_each(|memory| memory.join_family(family));
     }
 
     #[inline(never)]

@@ -1,6 +1,6 @@
 //! The reader must accept exactly what `serde_json` accepts, whether it decodes a value or passes over it.
 
-use podballast_json::{self as json, Alike, Inherit, Raw, Shared};
+use podballast_json::{self as json, Alike, Family, Inherit, Raw, Shared};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::de::IgnoredAny;
@@ -25,13 +25,18 @@ fn values() -> impl Strategy<Value = Value> {
 
 #[derive(Debug, Default, serde::Deserialize)]
 #[serde(default)]
-struct Item {
+struct Item<'a> {
+    #[serde(borrow)]
+    family: Family<'a>,
     shared: Shared<Value>,
 }
 
-impl Inherit for Item {
-    fn inherit(&mut self, previous: &Self) {
-        self.shared.inherit(&previous.shared);
+impl Inherit for Item<'_> {
+    fn inherit<'e>(&mut self, earlier: impl Fn(usize) -> Option<&'e Self>)
+    where
+        Self: 'e,
+    {
+        self.shared.inherit(|item| Some(&earlier(item)?.shared));
     }
 }
 
@@ -41,16 +46,20 @@ proptest! {
     #[test]
     fn repeats_in_a_list_change_nothing(
         pool in prop::collection::vec(values(), 1..4),
-        picks in prop::collection::vec(any::<[Option<prop::sample::Index>; 2]>(), 0..8),
+        picks in prop::collection::vec((0..3, any::<[Option<prop::sample::Index>; 2]>()), 0..8),
         cut in any::<Option<prop::sample::Index>>(),
     ) {
-        let item = |picks: &[Option<prop::sample::Index>; 2]| {
-            Value::from_iter(["skipped", "shared"].into_iter().zip(picks).filter_map(|(key, pick)| Some((key, pick.as_ref()?.get(&pool).clone()))))
+        let item = |(family, picks): &(i32, [Option<prop::sample::Index>; 2])| {
+            let picked = ["skipped", "shared"].into_iter().zip(picks).filter_map(|(key, pick)| Some((key, pick.as_ref()?.get(&pool).clone())));
+            Value::from_iter(picked.chain([("family", family.to_string().into())]))
         };
+        let texts = Vec::from_iter(picks.iter().map(|pick| item(pick).to_string()));
+        let texts = Vec::from_iter(texts.iter().map(String::as_str));
         let mut text: Vec<char> = Value::from_iter(picks.iter().map(item)).to_string().chars().collect();
         cut.map(|cut| text.remove(cut.index(text.len())));
         let text = String::from_iter(text);
-        let shared = |items: Vec<Item>| items.into_iter().map(|item| Value::clone(&item.shared)).collect::<Vec<_>>();
+        let shared = |items: Vec<Item<'_>>| items.into_iter().map(|item| (item.family.to_string(), Value::clone(&item.shared))).collect::<Vec<_>>();
+        prop_assert_eq!(shared(json::read_alike(&texts).unwrap()), shared(texts.iter().map(|text| json::read(text).unwrap()).collect()));
         prop_assert_eq!(json::read(&text).map(|Alike(items)| shared(items)), json::read(&text).map(shared));
     }
 

@@ -66,7 +66,7 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         if self.0.is_sorted_by(|a, b| by_name(a, b).is_lt()) {
             return;
         }
-        // In one namespace, the eight bytes after the start that all names share settle most comparisons.
+        // In one namespace, the sixteen bytes after the start that all names share settle most comparisons.
         let Some(first) = self.0.first() else { return };
         let shared = self.0.iter().try_fold(first.name().len(), |shared, object| {
             let same = first.name().bytes().zip(object.name().bytes()).take(shared).take_while(|(a, b)| a == b);
@@ -74,9 +74,9 @@ impl<'a, Spec, Status> Listing<Object<'a, Spec, Status>> {
         });
         let rank = |object: &Object<'_, Spec, Status>| {
             let rest = shared.and_then(|shared| object.name().as_bytes().get(shared..)).unwrap_or_default();
-            u64::from_be_bytes(std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)))
+            u128::from_be_bytes(std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)))
         };
-        let ranks: Vec<u64> = self.0.iter().map(rank).collect();
+        let ranks: Vec<u128> = self.0.iter().map(rank).collect();
         self.0.arrange_by_position(|objects, a, b| {
             let in_full = |(a, b)| by_identity(a, b).then_with(|| age(a).cmp(&age(b)));
             ranks

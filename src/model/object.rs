@@ -2,7 +2,7 @@
 
 use super::{Reference, StringMap, Time, WorkloadKind, group_of, title};
 use crate::Error;
-use crate::json::{self, Inherit, Raw, Shared, Spanned, Text};
+use crate::json::{self, Family, Inherit, Raw, Shared, Spanned, Text};
 use serde::{Deserialize, Deserializer};
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl Origin {
 pub struct Metadata<'a> {
     #[serde(borrow)]
     pub name: Text<'a>,
-    pub generate_name: Text<'a>,
+    pub generate_name: Family<'a>,
     pub namespace: Text<'a>,
     pub uid: Text<'a>,
     pub resource_version: Text<'a>,
@@ -64,11 +64,14 @@ impl<'a> Metadata<'a> {
 pub struct Controller<'a>(pub Option<Arc<OwnerReference<'a>>>);
 
 impl<Spec, Status: Inherit> Inherit for Object<'_, Spec, Status> {
-    fn inherit(&mut self, previous: &Self) {
-        self.metadata.labels.inherit(&previous.metadata.labels);
-        self.metadata.annotations.inherit(&previous.metadata.annotations);
-        self.metadata.owner_references.inherit(&previous.metadata.owner_references);
-        self.status.inherit(&previous.status);
+    fn inherit<'e>(&mut self, earlier: impl Fn(usize) -> Option<&'e Self>)
+    where
+        Self: 'e,
+    {
+        self.metadata.labels.inherit(|item| Some(&earlier(item)?.metadata.labels));
+        self.metadata.annotations.inherit(|item| Some(&earlier(item)?.metadata.annotations));
+        self.metadata.owner_references.inherit(|item| Some(&earlier(item)?.metadata.owner_references));
+        self.status.inherit(|item| Some(&earlier(item)?.status));
     }
 }
 

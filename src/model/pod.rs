@@ -51,8 +51,11 @@ pub struct PodStatus<'a> {
 }
 
 impl Inherit for PodStatus<'_> {
-    fn inherit(&mut self, previous: &Self) {
-        self.conditions.inherit(&previous.conditions);
+    fn inherit<'e>(&mut self, earlier: impl Fn(usize) -> Option<&'e Self>)
+    where
+        Self: 'e,
+    {
+        self.conditions.inherit(|item| Some(&earlier(item)?.conditions));
     }
 }
 

@@ -48,6 +48,15 @@ pub fn admit(input: AdmitInput<'_>) -> Lookup<Decision> {
     Admission { request: &input.request, cluster: &input.context, settings: &input.settings }.by_all_rules()
 }
 
+/// The pod that the request would disturb, as it is before that.
+pub fn disrupted_pod<'a>(request: &Request<'a>, cluster: &Cluster<'a>) -> Lookup<Option<Pod<'a>>> {
+    if request.sub_resource == "eviction" {
+        return Ok(cluster.pod_named(&request.namespace, &request.name, false)?.cloned());
+    }
+    let is_disturbed = request.is_about("", "Pod") == Ok(true) && !request.is_pod_creation();
+    Ok(is_disturbed.then(|| request.old_object()).transpose()?)
+}
+
 impl Admission<'_> {
     pub fn by_all_rules(&self) -> Lookup<Decision> {
         self.by_rules(true)

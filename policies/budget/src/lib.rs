@@ -2,30 +2,24 @@
 
 use podballast_core::Error;
 use podballast_core::context::{Lookup, Slot};
-use podballast_core::model::fields::readers::{BUDGET, SIDECARS};
+use podballast_core::model::fields::readers::{BUDGET, IMAGES, Readers, SIDECARS};
 use podballast_core::model::{Decision, Object, Settings};
-use podballast_core::ops::admit::Admission;
+use podballast_core::ops::admit::{Admission, disrupted_pod};
 use podballast_core::rules::budget;
-use podballast_kubewarden::{PodFields, Policy};
+use podballast_kubewarden::Policy;
 
 struct Budgets;
 
 impl Policy for Budgets {
     const INLINE: Option<Slot> = Some(Slot::Budgets);
-    const POD_FIELDS: PodFields = PodFields {
-        usual: BUDGET,
-        rare: SIDECARS,
-        needs_rare: |cluster| {
-            cluster
-                .pods(None)
-                .unwrap_or_default()
-                .iter()
-                .any(|pod| budget::outdated_sidecars(pod).is_ok_and(|names| !names.is_empty()))
-        },
-    };
 
     fn judge(admission: &Admission<'_>) -> Lookup<Decision> {
         admission.by_budgets()
+    }
+
+    fn pod_readers(Admission { request, cluster, .. }: &Admission<'_>) -> Readers {
+        let pod = disrupted_pod(request, cluster).ok().flatten();
+        pod.map_or(BUDGET | IMAGES | SIDECARS, |pod| budget::pod_readers(&pod, cluster))
     }
 
     fn errors(inline: &Object<'_>, _: &Settings) -> Vec<Error> {

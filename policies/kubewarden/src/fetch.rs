@@ -1,21 +1,23 @@
 //! Meets the core's needs from a small fixed set of queries.
 
-use crate::PodFields;
 use crate::error::PolicyError;
 use crate::host::{Found, Query, ServiceAccount};
 use elsa::FrozenVec;
-use podballast_core::context::{Cluster, Fetch, MOST_GETS, Need, Resource, Slot, Supply, fetch_named};
+use podballast_core::context::{Cluster, Fetch, Need, Resource, Slot, Supply, fetch_named};
 use podballast_core::model::fields::masks;
 use podballast_core::model::fields::readers::{ADMISSION, Readers};
-use podballast_core::model::{Object, WorkloadKind, some_of};
+use podballast_core::model::{Object, Owner, WorkloadKind, some_of};
 use podballast_core::{Error, json};
 
 type Result<T> = std::result::Result<T, PolicyError>;
 
+/// The host lists about this many owners in the time of one GET.
+const LONGEST_SHORT_LIST: usize = 128;
+
 pub struct Fetcher<'a> {
     /// The host's answers, which the cluster's views borrow.
     fetched: &'a FrozenVec<Vec<u8>>,
-    pod_fields: PodFields,
+    pub pod_readers: Readers,
     /// The budgets or spreads from the settings.
     inline: Vec<Object<'a>>,
     listed: Vec<&'static Resource>,
@@ -27,10 +29,10 @@ pub struct Fetcher<'a> {
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(fetched: &'a FrozenVec<Vec<u8>>, pod_fields: PodFields, inline: Vec<Object<'a>>) -> Self {
+    pub fn new(fetched: &'a FrozenVec<Vec<u8>>, inline: Vec<Object<'a>>) -> Self {
         Self {
             fetched,
-            pod_fields,
+            pod_readers: 0,
             inline,
             listed: Vec::new(),
             forbidden: Vec::new(),
@@ -70,7 +72,7 @@ impl<'a> Fetcher<'a> {
         if matches!(slot, Slot::Budgets | Slot::Spreads) {
             cluster.supply_objects(slot, std::mem::take(&mut self.inline));
         }
-        self.widen_pods(cluster)
+        Ok(())
     }
 
     /// Why a decision that depends on these needs cannot be made.
@@ -82,16 +84,12 @@ impl<'a> Fetcher<'a> {
         })
     }
 
-    /// Lists the pods again with their rare fields, if the decision turns out to need those.
-    fn widen_pods(&mut self, cluster: &mut Cluster<'a>) -> Result<()> {
-        let PodFields { usual, rare, needs_rare } = self.pod_fields;
-        let first = cluster.pods.as_ref().and_then(|pods| pods.all().first());
-        if let Some(namespace) = first.filter(|_| needs_rare(cluster)).map(|pod| pod.namespace().to_owned()) {
-            self.pod_fields.needs_rare = |_| false;
-            cluster.pods = None;
-            self.list(cluster, Slot::Pods, (&["v1"], "Pod"), Some(&namespace), usual | rare)?;
-        }
-        Ok(())
+    /// Drops the pods if they were listed without a field that `readers` read, so that they are listed again.
+    pub fn drop_pods_lacking(&mut self, cluster: &mut Cluster<'a>, readers: Readers) -> bool {
+        let is_lacking = cluster.pods.take_if(|_| readers & !self.pod_readers != 0).is_some();
+        self.listed.retain(|resource| !(is_lacking && resource.slot == Slot::Pods));
+        self.pod_readers |= readers;
+        is_lacking
     }
 
     fn list_once(
@@ -101,7 +99,7 @@ impl<'a> Fetcher<'a> {
         namespace: Option<&str>,
     ) -> Result<()> {
         if !self.listed.contains(&resource) {
-            let readers = if resource.slot == Slot::Pods { self.pod_fields.usual } else { ADMISSION };
+            let readers = if resource.slot == Slot::Pods { self.pod_readers } else { ADMISSION };
             self.list(cluster, resource.slot, (resource.api_versions, resource.kind), namespace, readers)?;
             self.listed.push(resource);
         }
@@ -149,6 +147,12 @@ impl<'a> Fetcher<'a> {
     }
 }
 
+/// A Deployment has a ReplicaSet for each revision, and by default keeps ten old ones.
+fn replica_sets_of(deployment: &Owner<'_>) -> usize {
+    let revision = deployment.annotation("deployment.kubernetes.io/revision");
+    revision.and_then(|revision| revision.parse().ok()).unwrap_or(usize::MAX).min(11)
+}
+
 fn kind_of(need: &Need) -> (&str, &str) {
     (need.api_version.as_deref().unwrap_or_default(), need.kind.as_deref().unwrap_or_default())
 }
@@ -167,7 +171,7 @@ impl<'a> Fetch<'a> for Fetcher<'a> {
     }
 
     /// The host keeps lists in memory, so a short one is cheaper than a GET. Old ReplicaSets and Jobs make theirs long,
-    /// but a namespace with few Deployments has few ReplicaSets.
+    /// but the Deployments show about how many ReplicaSets there are.
     fn prefers_list(&mut self, cluster: &mut Cluster<'a>, need: &Need) -> Result<bool> {
         let (api_version, kind) = kind_of(need);
         match WorkloadKind::of(api_version, kind) {
@@ -175,7 +179,7 @@ impl<'a> Fetch<'a> for Fetcher<'a> {
             WorkloadKind::ReplicaSet => {
                 let deployments = Resource::of("apps/v1", "Deployment");
                 deployments.map_or(Ok(()), |resource| self.list_once(cluster, resource, need.namespace.as_deref()))?;
-                Ok(cluster.known_owners(None).len() <= MOST_GETS)
+                Ok(cluster.known_owners(None).iter().map(replica_sets_of).sum::<usize>() <= LONGEST_SHORT_LIST)
             }
             workload => Ok(workload.is_listed()),
         }

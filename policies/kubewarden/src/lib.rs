@@ -7,7 +7,7 @@ mod policy;
 mod settings;
 mod validate;
 
-pub use policy::{PodFields, Policy};
+pub use policy::Policy;
 pub use validate::register;
 
 // Faster than the standard allocator on the many small lists of a pod.

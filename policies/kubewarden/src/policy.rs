@@ -1,27 +1,21 @@
 //! What sets one policy apart from the others.
 
 use podballast_core::Error;
-use podballast_core::context::{Cluster, Lookup, Slot};
+use podballast_core::context::{Lookup, Slot};
 use podballast_core::model::fields::readers::Readers;
 use podballast_core::model::{Decision, Object, Settings};
 use podballast_core::ops::admit::Admission;
 
-/// The fields of pods that a policy lists, named by the rules that read them. The host's time grows with them.
-#[derive(Clone, Copy)]
-pub struct PodFields {
-    pub usual: Readers,
-    /// Fields that matter so rarely that they have a list of their own.
-    pub rare: Readers,
-    pub needs_rare: fn(&Cluster<'_>) -> bool,
-}
-
 pub trait Policy {
     /// The slot whose objects may be written in the settings.
     const INLINE: Option<Slot>;
-    const POD_FIELDS: PodFields;
     const MUTATES: bool = false;
 
     fn judge(admission: &Admission<'_>) -> Lookup<Decision>;
+
+    /// The fields of pods to list, named by the rules that read them. The host's time grows with them. It is asked
+    /// before the pods are listed and again after the decision, which is made anew if it then names more.
+    fn pod_readers(admission: &Admission<'_>) -> Readers;
 
     /// Whether owners must be read whole and uncached. Otherwise they come from lists, which may lag as pods do.
     fn needs_fresh_owners(_admission: &Admission<'_>) -> bool {

@@ -5,7 +5,7 @@ use crate::error::PolicyError;
 use crate::fetch::Fetcher;
 use crate::host;
 use crate::settings::PolicySettings;
-use podballast_core::context::{Cluster, ResolveError};
+use podballast_core::context::{Cluster, ResolveError, Slot};
 use podballast_core::json;
 use podballast_core::model::{Decision, Request};
 use podballast_core::ops::admit::Admission;
@@ -76,26 +76,36 @@ fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Res
     let service_account = settings.service_account.clone();
     let (settings, inline) = settings.split::<P>();
     let fetched = elsa::FrozenVec::new();
-    let mut fetcher = Fetcher::new(&fetched, P::POD_FIELDS, inline);
+    let mut fetcher = Fetcher::new(&fetched, inline);
     fetcher.is_eviction = request.sub_resource == "eviction";
     fetcher.service_account = service_account;
     let mut cluster = Cluster::default();
     cluster.now = Some(host::now()?);
-    let decided = cluster.resolve(
-        |cluster| P::judge(&Admission { request, cluster, settings: &settings }),
-        |cluster, needs| {
-            fetcher.needs_fresh_owners = P::needs_fresh_owners(&Admission { request, cluster, settings: &settings });
-            fetcher.meet_first(cluster, needs)?;
-            // Turns go by the time of the decision, not of the first fetch.
-            cluster.now = Some(host::now()?);
-            Ok(())
-        },
-    );
-    decided.map_err(|error| match error {
-        ResolveError::Invalid(error) => error.into(),
-        ResolveError::Fetch(error) => error,
-        ResolveError::Unmet(needs) => fetcher.explain_unmet(&needs),
-    })
+    loop {
+        let decided = cluster.resolve(
+            |cluster| P::judge(&Admission { request, cluster, settings: &settings }),
+            |cluster, needs| {
+                let admission = Admission { request, cluster, settings: &settings };
+                fetcher.needs_fresh_owners = P::needs_fresh_owners(&admission);
+                if needs.first().is_some_and(|need| need.slot == Slot::Pods) {
+                    fetcher.pod_readers |= P::pod_readers(&admission);
+                }
+                fetcher.meet_first(cluster, needs)?;
+                // Turns go by the time of the decision, not of the first fetch.
+                cluster.now = Some(host::now()?);
+                Ok(())
+            },
+        );
+        let admission = Admission { request, cluster: &cluster, settings: &settings };
+        let readers = if cluster.pods.is_some() { P::pod_readers(&admission) } else { 0 };
+        return match decided {
+            Err(ResolveError::Fetch(error)) => Err(error),
+            _ if fetcher.drop_pods_lacking(&mut cluster, readers) => continue,
+            Ok(decision) => Ok(decision),
+            Err(ResolveError::Invalid(error)) => Err(error.into()),
+            Err(ResolveError::Unmet(needs)) => Err(fetcher.explain_unmet(&needs)),
+        };
+    }
 }
 
 fn reply<P: Policy>(request: &Request<'_>, decision: Decision) -> Result<Reply, PolicyError> {

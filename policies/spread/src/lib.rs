@@ -2,26 +2,29 @@
 
 use podballast_core::Error;
 use podballast_core::context::{Cluster, Lookup, LookupError, Slot};
-use podballast_core::model::fields::readers::{ADOPTION, PATCHES, SPREAD};
+use podballast_core::model::fields::readers::{ADAPTIVE, ADOPTION, PATCHES, Readers, SPREAD};
 use podballast_core::model::{Decision, Object, Settings};
 use podballast_core::ops::admit::Admission;
 use podballast_core::rules::spread;
-use podballast_kubewarden::{PodFields, Policy};
+use podballast_kubewarden::Policy;
 
 struct Spreads;
 
 impl Policy for Spreads {
     const INLINE: Option<Slot> = Some(Slot::Spreads);
     const MUTATES: bool = true;
-    const POD_FIELDS: PodFields = PodFields {
-        usual: SPREAD,
-        // The core asks for nodes only to adopt pods, which compares their whole spec with the subsets.
-        rare: ADOPTION | PATCHES,
-        needs_rare: |cluster| cluster.nodes.is_some(),
-    };
 
     fn judge(admission: &Admission<'_>) -> Lookup<Decision> {
         admission.by_spreads()
+    }
+
+    fn pod_readers(Admission { cluster, .. }: &Admission<'_>) -> Readers {
+        match cluster.spreads(None).unwrap_or_default() {
+            // The core asks for nodes only to adopt pods, which compares their whole spec with the subsets.
+            _ if cluster.nodes.is_some() => SPREAD | ADAPTIVE | ADOPTION | PATCHES,
+            spreads if spreads.iter().any(spread::reschedules) => SPREAD | ADAPTIVE,
+            _ => SPREAD,
+        }
     }
 
     /// Controllers make pods as soon as they are scaled, and a spread's patches are checked against whole templates.

@@ -45,7 +45,7 @@ fn add(masks: &mut Vec<String>, parent: &str, field: &Field, readers: Readers) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::readers::{ADMISSION, ADOPTION, BUDGET, PATCHES, PROTECTION, SIDECARS, SPREAD};
+    use super::super::readers::{ADAPTIVE, ADMISSION, ADOPTION, BUDGET, IMAGES, PATCHES, PROTECTION, SIDECARS, SPREAD};
     use super::*;
 
     fn beyond_metadata(api_version: &str, kind: &str, readers: Readers) -> String {
@@ -58,14 +58,19 @@ mod tests {
         assert_eq!(pods(PROTECTION), "status.phase");
         assert_eq!(
             pods(BUDGET),
+            "spec.nodeName spec.containers.image status.phase status.conditions.type status.conditions.status"
+        );
+        assert_eq!(
+            pods(BUDGET | IMAGES),
             "spec.nodeName spec.containers.name spec.containers.image status.phase status.conditions.type \
              status.conditions.status status.containerStatuses.name status.containerStatuses.image \
              status.containerStatuses.imageID status.containerStatuses.containerID"
         );
-        assert_eq!(pods(BUDGET | SIDECARS).replace(" spec.containers.env", ""), pods(BUDGET));
+        assert_eq!(pods(BUDGET | IMAGES | SIDECARS).replace(" spec.containers.env", ""), pods(BUDGET | IMAGES));
         let status = "status.phase status.conditions.type status.conditions.status status.conditions.reason";
-        assert_eq!(pods(SPREAD), format!("spec.nodeName {status}"));
-        assert_eq!(pods(SPREAD | ADOPTION | PATCHES), format!("spec {status}"));
+        assert_eq!(pods(SPREAD), "spec.nodeName status.phase");
+        assert_eq!(pods(SPREAD | ADAPTIVE), format!("spec.nodeName {status}"));
+        assert_eq!(pods(SPREAD | ADAPTIVE | ADOPTION | PATCHES), format!("spec {status}"));
     }
 
     #[test]

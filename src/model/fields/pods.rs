@@ -3,8 +3,8 @@
 use super::common::{ANNOTATIONS, LABEL_SELECTOR, METADATA, NODE_SELECTOR, PREFERRED_TERM, TOLERATION};
 use super::field::{Field, Shape, field, map, object, plain, presence};
 use super::readers::{
-    ADMISSION, ADOPTION, BUDGET, DRAIN, LINT, PATCHES, QUESTIONS, RECONCILE, ROLLOUT, SCHEDULING, SIDECARS, SPREAD,
-    SURGE,
+    ADAPTIVE, ADMISSION, ADOPTION, BUDGET, DRAIN, IMAGES, LINT, PATCHES, QUESTIONS, RECONCILE, ROLLOUT, SCHEDULING,
+    SIDECARS, SPREAD, SURGE,
 };
 
 const RESOURCES: Field = object("resources", &[map("requests"), map("limits")]).by(SCHEDULING);
@@ -17,7 +17,7 @@ const MOUNTS: Field = object("volumeMounts", &[plain("name"), plain("mountPath")
 const DEVICES: Field = object("volumeDevices", &[plain("name"), plain("devicePath")]).by(PATCHES);
 
 const CONTAINER: &[Field] = &[
-    plain("name").by(BUDGET | QUESTIONS),
+    plain("name").by(IMAGES | QUESTIONS),
     plain("image").by(BUDGET | QUESTIONS),
     field("env", Shape::Named("IS_INJECTED", &[plain("name"), plain("value")])).by(SIDECARS),
     RESOURCES,
@@ -117,19 +117,19 @@ const POD_STATUS: &[Field] = &[
     object(
         "conditions",
         &[
-            plain("type").by(BUDGET | SPREAD | QUESTIONS),
-            plain("status").by(BUDGET | SPREAD | QUESTIONS),
-            plain("reason").by(SPREAD | QUESTIONS),
+            plain("type").by(BUDGET | ADAPTIVE | QUESTIONS),
+            plain("status").by(BUDGET | ADAPTIVE | QUESTIONS),
+            plain("reason").by(ADAPTIVE | QUESTIONS),
             plain("lastTransitionTime").by(RECONCILE | QUESTIONS),
         ],
     ),
     object(
         "containerStatuses",
         &[
-            plain("name").by(BUDGET),
-            plain("image").by(BUDGET),
-            plain("imageID").by(BUDGET),
-            plain("containerID").by(BUDGET),
+            plain("name").by(IMAGES),
+            plain("image").by(IMAGES),
+            plain("imageID").by(IMAGES),
+            plain("containerID").by(IMAGES),
             plain("restartCount").by(RECONCILE | ROLLOUT),
             RESOURCES,
             map("allocatedResources").by(SCHEDULING),

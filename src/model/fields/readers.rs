@@ -28,8 +28,12 @@ pub const LINT: Readers = 1 << 11;
 pub const WEBHOOK: Readers = 1 << 12;
 /// Whether a second pod can run beside the first, in the webhook, `drain` and `lint`.
 pub const SURGE: Readers = 1 << 13;
+/// A budget, only of a pod that pins a digest or has been updated in place.
+pub const IMAGES: Readers = 1 << 14;
+/// A spread, only if its strategy is `Adaptive`.
+pub const ADAPTIVE: Readers = 1 << 15;
 
-pub const ADMISSION: Readers = BUDGET | SPREAD | PROTECTION;
+pub const ADMISSION: Readers = BUDGET | IMAGES | SPREAD | ADAPTIVE | PROTECTION;
 /// The operations that only answer questions. No admission host runs them.
 pub const QUESTIONS: Readers = ROLLOUT | SCHEDULING | DRAIN | LINT;
 pub const ALL: Readers = Readers::MAX;

@@ -2,9 +2,8 @@
 
 use super::view::{Basis, View};
 use super::{Error, Pending, Read, Reads, Snapshot, hidden_owner};
-use crate::context::{Cluster, Lookup};
 use crate::model::{Decision, Effect, Operation, Pod, Reason, Request, Rule, Settings, Status, Time, Verb};
-use crate::ops::admit::Admission;
+use crate::ops::admit::{Admission, disrupted_pod};
 use crate::rules::budget::{Disruption, classify_status_write, waived};
 use elsa::FrozenVec;
 
@@ -28,6 +27,7 @@ pub fn decide_alone(
 ) -> Progress {
     let texts = FrozenVec::new();
     let mut view = View::new(snapshot, reads, &texts, Basis::Statuses { waiting_since: arrived });
+    view.narrow_budgets(request);
     let is_one_object = |read: &Read| matches!(read, Read::Need(need) if need.name.is_some());
     match from_statuses(&mut view, request, settings) {
         Ok(decision) if decision.effects.is_empty() => Progress::Decided(decision),
@@ -114,14 +114,6 @@ pub(super) fn is_judged_deletion(request: &Request<'_>, settings: &Settings) -> 
         && settings.judges_deletions()
         && !request.is_exempt(&settings.exempt)
         && request.old_object().is_ok_and(|pod| !is_waived(pod))
-}
-
-/// The pod that the request would disturb, as it is before that.
-pub(super) fn disrupted_pod<'a>(request: &Request<'a>, cluster: &Cluster<'a>) -> Lookup<Option<Pod<'a>>> {
-    if is_eviction(request) {
-        return Ok(cluster.pod_named(&request.namespace, &request.name, false)?.cloned());
-    }
-    Ok((is_about_a_pod(request) && !request.is_pod_creation()).then(|| request.old_object()).transpose()?)
 }
 
 pub(super) fn decide(view: &mut View<'_>, request: &Request<'_>, settings: &Settings) -> Result<Decision, Pending> {

@@ -3,12 +3,14 @@
 use crate::Error;
 use crate::context::{Resource, Slot};
 use crate::model::{Metadata, Object, Origin, Owner, Pod, fields};
-use std::sync::Arc;
+use crate::rules::budget::Scope;
+use std::sync::{Arc, OnceLock};
 
 enum Parsed<'a> {
     Pod(Pod<'a>),
     Owner(Owner<'a>),
-    Other(Object<'a>),
+    /// With its scope, once that is asked for.
+    Other(Object<'a>, OnceLock<Option<Box<Scope>>>),
 }
 
 self_cell::self_cell!(
@@ -35,7 +37,7 @@ impl Entry {
         let object = TextAndParsed::try_new(text.into(), |text| match slot {
             Slot::Pod | Slot::Pods => Pod::parse(text, Origin::default()).map(Parsed::Pod),
             Slot::Owners => Owner::parse(text, Origin::default()).map(Parsed::Owner),
-            _ => Object::parse(text, Origin::default()).map(Parsed::Other),
+            _ => Object::parse(text, Origin::default()).map(|object| Parsed::Other(object, OnceLock::new())),
         })?;
         let mut entry = Self { object: object.into(), version: 0, is_scale_only: false };
         entry.version = entry.metadata().resource_version.parse().unwrap_or(0);
@@ -55,7 +57,7 @@ impl Entry {
         match self.object.borrow_dependent() {
             Parsed::Pod(pod) => &pod.metadata,
             Parsed::Owner(owner) => &owner.metadata,
-            Parsed::Other(object) => &object.metadata,
+            Parsed::Other(object, _) => &object.metadata,
         }
     }
 
@@ -72,7 +74,7 @@ impl Entry {
         match self.object.borrow_dependent() {
             Parsed::Pod(_) => Resource::of("v1", "Pod"),
             Parsed::Owner(owner) => Resource::of(&owner.api_version, &owner.kind),
-            Parsed::Other(object) => Resource::of(&object.api_version, &object.kind),
+            Parsed::Other(object, _) => Resource::of(&object.api_version, &object.kind),
         }
     }
 
@@ -91,7 +93,13 @@ impl Entry {
 
     /// An object that is neither a pod nor an owner.
     pub fn object(&self) -> Option<&Object<'_>> {
-        if let Parsed::Other(object) = self.object.borrow_dependent() { Some(object) } else { None }
+        if let Parsed::Other(object, _) = self.object.borrow_dependent() { Some(object) } else { None }
+    }
+
+    /// Which pods a budget covers; `None` if that cannot be read.
+    pub(super) fn scope(&self) -> Option<&Scope> {
+        let Parsed::Other(budget, scope) = self.object.borrow_dependent() else { return None };
+        scope.get_or_init(|| Scope::read(budget).ok().map(Box::new)).as_deref()
     }
 
     /// Whether two versions of a budget or spread differ only in what no rule takes an order from, such as the status.

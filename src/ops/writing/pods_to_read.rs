@@ -1,11 +1,12 @@
 //! What must be read afresh before a request is decided from its pods, and the counts that those reads give.
 
-use super::admission::{disrupted_pod, is_judged_deletion};
+use super::admission::is_judged_deletion;
 use super::recount::Recount;
 use super::view::View;
 use super::{Pending, Read, Recounts};
 use crate::context::{Cluster, Lookup, LookupError, MOST_GETS, NamespacePods, Need, Resource, Slot};
 use crate::model::{LabelSelector, Pod, Reference, Request, Rule, Settings, Time, WorkloadKind};
+use crate::ops::admit::disrupted_pod;
 use crate::rules::budget::pdb::Pdb;
 use crate::rules::budget::{Budget, BudgetCount, is_pdb, pdb_deletion};
 use crate::rules::spread::{Placement, SpreadScope};

@@ -2,12 +2,18 @@
 
 use super::snapshot::{KindSnapshot, rule_resource};
 use super::{Entry, Error, Pending, Read, Reads, Snapshot};
-use crate::context::{Cluster, Lookup, Need, ResolveError, Resource, Slot, Supply, describe_error};
+use crate::context::{Cluster, Lookup, Need, OwnerChain, ResolveError, Resource, Slot, Supply, describe_error};
 use crate::json::{self, Raw};
-use crate::model::{Object, Origin, Status, Target, Time, some_of};
+use crate::model::{Object, Origin, Request, Status, Target, Time, some_of};
+use crate::ops::admit::disrupted_pod;
+use crate::rules::budget::{Scope, is_pdb};
+use crate::rules::surge;
 use elsa::FrozenVec;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+
+/// Up to this many, reading them all is as quick as choosing among them.
+const FEW_BUDGETS: usize = 4;
 
 /// What the numbers of budgets and spreads come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +61,27 @@ impl<'a> View<'a> {
         self.resolve(|cluster| cluster.pods(Some(namespace)).map(drop))
     }
 
+    /// Supplies only the budgets that may cover the request's pod, so that the namespace's others cost next to nothing.
+    /// The view then serves no other request. If the caches cannot show which those are, all are supplied as usual.
+    pub fn narrow_budgets(&mut self, request: &Request<'_>) {
+        // What is read of an owner may be partial, and checking for that takes every budget.
+        let is_worthwhile = |all: &Vec<_>| all.len() > FEW_BUDGETS && !self.sources.reads.has_owners();
+        let Some(mut budgets) = self.sources.rules(Slot::Budgets).ok().filter(is_worthwhile) else { return };
+        let has_chain = self.resolve(|cluster| {
+            let pod = disrupted_pod(request, cluster)?;
+            pod.map_or(Ok(()), |pod| OwnerChain::of(cluster, &pod.metadata).complete().map(drop))
+        });
+        let (Ok(()), Ok(Some(pod))) = (has_chain, disrupted_pod(request, &self.cluster)) else { return };
+        let chain = OwnerChain::of(&self.cluster, &pod.metadata);
+        let is_unrelated = |scope: &Scope| matches!(scope.covers(&pod, &chain, &self.cluster), Ok(None));
+        // With none at all, an eviction would pass without its pod being read. The cached labels may be old.
+        let first = budgets.iter().copied().find(|budget| budget.object().is_some_and(has_a_say_in_evictions));
+        budgets.retain(|budget| {
+            first.is_some_and(|first| std::ptr::eq(first, *budget)) || !budget.scope().is_some_and(is_unrelated)
+        });
+        self.cluster.supply_objects(Slot::Budgets, self.sources.objects(Slot::Budgets, &budgets));
+    }
+
     /// Later decisions see this status in place of the stored one.
     pub fn set_status(&mut self, target: &Target, status: &Status) {
         let listing =
@@ -65,6 +92,10 @@ impl<'a> View<'a> {
             listing.put(Object { status: Raw(self.sources.texts.push_get(json::write(status))), ..stored });
         }
     }
+}
+
+fn has_a_say_in_evictions(budget: &Object<'_>) -> bool {
+    !is_pdb(budget) || surge::is_on(budget)
 }
 
 pub(super) fn invalid(cluster: &Cluster<'_>, error: &crate::Error) -> Error {

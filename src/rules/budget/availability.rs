@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::json::{self, Raw, Text};
+use crate::model::fields::readers::{BUDGET, IMAGES, Readers, SIDECARS};
 use crate::model::{Container, ContainerStatus, Phase, Pod};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -61,6 +62,18 @@ pub fn unavailability(pod: &Pod<'_>) -> Result<Option<Unavailable>, Error> {
     } else {
         return Ok(None);
     }))
+}
+
+/// Which fields [`unavailability`] reads of this pod, as far as the fields at hand show.
+pub(super) fn readers_of(pod: &Pod<'_>) -> Readers {
+    let was_updated = with_or_without_prefix(pod, STATE).or_else(|| pod.annotation(SIDECAR_STATE)).is_some();
+    if !was_updated && !may_pin_digest(pod) {
+        BUDGET
+    } else if outdated_sidecars(pod).is_ok_and(|names| names.is_empty()) {
+        BUDGET | IMAGES
+    } else {
+        BUDGET | IMAGES | SIDECARS
+    }
 }
 
 /// Whether the pod has started and is not ready. It may be well all the same, on a node that is cut off.
@@ -146,7 +159,7 @@ fn awaits_runtime_report(pod: &Pod<'_>, containers: &Containers<'_>) -> bool {
 
 /// The containers that a SidecarSet has begun to update and that still run their old image. Only if there are
 /// any does availability depend on the containers' variables, which say whether each is an injected sidecar.
-pub fn outdated_sidecars(pod: &Pod<'_>) -> Result<Vec<String>, Error> {
+fn outdated_sidecars(pod: &Pod<'_>) -> Result<Vec<String>, Error> {
     let states = pod.annotation(SIDECAR_STATE).map(json::read::<BTreeMap<Text<'_>, UpdateState<'_>>>);
     let Some(Ok(states)) = states else { return Ok(Vec::new()) };
     let containers = Containers::of(pod)?;
@@ -188,10 +201,14 @@ fn pinned(image: &str) -> Option<(&str, &str)> {
     Some((repository, digest))
 }
 
-fn runs_other_digest(pod: &Pod<'_>) -> Result<bool, Error> {
+fn may_pin_digest(pod: &Pod<'_>) -> bool {
     // An escape could spell the `@` of a digest.
     let text = pod.spec.containers.0.as_bytes();
-    if !memchr::memchr2_iter(b'@', b'\\', text).any(|at| matches!(text.get(at..), Some([b'@', ..] | [_, b'u', ..]))) {
+    memchr::memchr2_iter(b'@', b'\\', text).any(|at| matches!(text.get(at..), Some([b'@', ..] | [_, b'u', ..])))
+}
+
+fn runs_other_digest(pod: &Pod<'_>) -> Result<bool, Error> {
+    if !may_pin_digest(pod) {
         return Ok(false);
     }
     let containers = Containers::of(pod)?;

@@ -14,6 +14,7 @@ pub mod pdb_deletion;
 #[cfg(test)]
 mod pdb_deletion_tests;
 mod pod_counts;
+mod pod_fields;
 mod remedy;
 mod scope;
 mod spec;
@@ -25,7 +26,7 @@ mod workload_list;
 mod zones;
 
 pub use admit::{admit, waived};
-pub use availability::{Unavailable, is_unready, is_updating_in_place, outdated_sidecars, unavailability};
+pub use availability::{Unavailable, is_unready, is_updating_in_place, unavailability};
 pub use charge::{Approval, BudgetStates, Refusal, judge_all};
 pub use count::BudgetCount;
 pub use custom_scale::WorkloadTree;
@@ -36,6 +37,7 @@ pub use kruise_updates::{
 };
 pub use options::{Grouping, Options, UnreadyPods};
 pub use pod_counts::PodCounts;
+pub use pod_fields::pod_readers;
 pub use remedy::Remedy;
 pub use scope::Scope;
 pub use spec::{Budget, Limit, OPERATIONS_ANNOTATION, TOTAL_ANNOTATION, Terms, is_pdb};

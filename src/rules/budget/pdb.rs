@@ -83,7 +83,7 @@ impl<'a> Pdb<'a> {
 
 #[derive(Debug, Clone)]
 pub struct PdbState<'p> {
-    pub budget: Pdb<'p>,
+    pub budget: Rc<Pdb<'p>>,
     pub status: PdbStatus,
     /// Every pod that it selects, in any state; empty when the numbers are a stored status.
     pub pods: Rc<[&'p Pod<'p>]>,
@@ -130,7 +130,7 @@ impl<'p> PdbState<'p> {
                 now < since.plus(DISRUPTED_LIFE) && find(name).is_some_and(|pod| !pod.is_terminating())
             });
         }
-        let mut state = Self { budget, status, pods, unscalable: None };
+        let mut state = Self { budget: budget.into(), status, pods, unscalable: None };
         let expected = match &state.budget.limit {
             None => 0,
             Some(limit) if limit.is_fixed_minimum() => members.len() as i64,
@@ -242,7 +242,12 @@ pub fn foresee(
         Err(lacking) => {
             let generation = budget.object.metadata.generation.max(1);
             let status = budget.stored_status()?.filter(|status| status.observed_generation >= generation);
-            PdbState { status: status.ok_or_else(|| lacking.clone())?, budget, pods: Rc::new([]), unscalable: None }
+            PdbState {
+                status: status.ok_or_else(|| lacking.clone())?,
+                budget: budget.into(),
+                pods: Rc::new([]),
+                unscalable: None,
+            }
         }
     };
     let (reason, verdict) = match state.judge(pod) {

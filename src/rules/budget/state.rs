@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 #[derive(Debug, Clone)]
 pub struct BudgetState<'p> {
-    pub budget: Budget<'p>,
+    /// Shared, since each replay of a drain copies the state.
+    pub budget: Rc<Budget<'p>>,
     pub group: Group,
     pub status: BudgetStatus,
     /// The status of all the groups together, if there are groups.
@@ -77,7 +78,7 @@ impl<'p> BudgetState<'p> {
     }
 
     fn new(budget: Budget<'p>, status: BudgetStatus) -> Self {
-        let (unavailable, reserved) = Default::default();
+        let (budget, (unavailable, reserved)) = (budget.into(), Default::default());
         Self { budget, group: None, status, summary: None, pod_counts: None, zones: None, unavailable, reserved }
     }
 

@@ -18,7 +18,7 @@ pub use costs::pod_effects;
 pub use fill::MIN_REPLICAS;
 pub use place::place;
 pub use release::{not_released, release};
-pub use spec::{Placement, Plan, Spread, SpreadScope, follows_scale};
+pub use spec::{Placement, Plan, Spread, SpreadScope, follows_scale, reschedules};
 pub use state::SpreadState;
 pub use successor::Successors;
 pub use validate::{errors, judge_write};

@@ -15,7 +15,7 @@ use crate::model::{DELETION_COST, Decision, Effect, Pod, Reason, Request, Settin
 const MOST_PRICED_PLACES: i64 = 100_000;
 
 pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Lookup<Decision> {
-    let name = if pod.name().is_empty() { format!("{}*", pod.metadata.generate_name) } else { pod.name().into() };
+    let name = if pod.name().is_empty() { format!("{}*", pod.metadata.generate_name.0) } else { pod.name().into() };
     let subject = title("pod", pod.namespace(), &name);
     let Some(spread) = spread_for(pod, cluster, settings)? else {
         return Ok(Decision::new(Reason::NoSpread, format!("{subject} belongs to no WorkloadSpread")));

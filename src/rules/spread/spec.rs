@@ -226,6 +226,11 @@ pub fn follows_scale(object: &Object<'_>) -> bool {
     Spread::unchecked(object).is_ok_and(|spread| spread.has_percentages() || spread.fill.is_some())
 }
 
+/// Whether the spread looks for pods that the scheduler cannot place.
+pub fn reschedules(object: &Object<'_>) -> bool {
+    Spread::unchecked(object).is_ok_and(|spread| spread.reschedule_after().is_some())
+}
+
 fn number_at(target: &Owner<'_>, path: &str) -> Result<Option<i64>, Error> {
     let whole: Value = target.view()?;
     let found =

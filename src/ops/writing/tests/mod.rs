@@ -2,5 +2,6 @@
 
 mod api_server;
 mod cache;
+mod many_budgets;
 mod properties;
 mod simulation;
