@@ -1,5 +1,6 @@
 // usage: ./build.sh bench [TABLE...] [--row PATTERN]
 // Prints the tables of docs/speed.md.
+import { benchBudgets } from './budgets.js';
 import { benchBusy } from './busy.js';
 import { benchChurn } from './churn.js';
 import { benchDrain } from './drain.js';
@@ -22,6 +23,7 @@ const benchmarks = {
   growth: benchGrowth,
   webhook: benchWebhook,
   busy: benchBusy,
+  budgets: benchBudgets,
   churn: benchChurn,
   hosts: benchHosts,
   kubewarden: benchKubewarden,

@@ -24,6 +24,9 @@ describe('on a managed cluster', withHelm, () => {
     webhook = await install(cluster);
     await webhook.start();
     await guard('shop');
+    const targetRef = k.refTo(k.workload('Deployment', 'web'));
+    await cluster.apply(manifest('shop', k.spread('web', { targetRef, subsets: [{ name: 'a' }] })));
+    await until('the rule for new pods', async () => (await webhook.reached('mutating', 'placement')).length > 0);
   });
   after(async () => {
     await webhook?.uninstall();

@@ -51,6 +51,17 @@ describe('podballast serve', withHelm, () => {
     return web;
   }
 
+  test('new pods are sent to podballast only once their namespace has a spread', async () => {
+    const isPlacing = async () => (await webhook.reached('mutating', 'placement')).includes('later');
+    const web = k.workload('Deployment', 'web', 1);
+    await cluster.namespace('later');
+    await cluster.apply(manifest('later', k.budget('web', { targetRef: k.refTo(web), maxUnavailable: 1 })));
+    await webhook.guards('later');
+    assert.equal(await isPlacing(), false);
+    await cluster.apply(manifest('later', k.spread('web', { targetRef: k.refTo(web), subsets: [{ name: 'a' }] })));
+    await until('the rule for new pods', isPlacing);
+  });
+
   for (const mode of ['evict', 'delete', 'update', 'spread', 'drain']) {
     test(`the ${mode} storm admits exactly its limit`, async () => {
       const { admitted, unassigned = 0, codes = {} } = await cluster.storm(mode, '--limit', 17);

@@ -170,9 +170,9 @@ export async function install(
   }
 
   const running = () => replicas.filter(({ isReady }) => isReady);
-  async function reached() {
-    const { webhooks } = await cluster.must('GET', `${CONFIGURATIONS}/validatingwebhookconfigurations/podballast`);
-    const { rules, namespaceSelector } = webhooks.find(({ name }) => name.startsWith('disruption.'));
+  async function reached(kind = 'validating', webhook = 'disruption') {
+    const { webhooks } = await cluster.must('GET', `${CONFIGURATIONS}/${kind}webhookconfigurations/podballast`);
+    const { rules, namespaceSelector } = webhooks.find(({ name }) => name.startsWith(`${webhook}.`));
     return rules ? namespaceSelector.matchExpressions.find(({ operator }) => operator === 'In').values : [];
   }
   return {

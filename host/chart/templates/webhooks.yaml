@@ -1,6 +1,6 @@
 {{/*
 The webhooks for pods have no `rules` and no `namespaceSelector` here, and so reach nothing. podballast sets both: the rules
-from the annotation, for the namespaces that hold a budget or spread. Helm and Argo CD leave alone what they did not set.
+from the annotation, for the namespaces whose budgets or spreads need them. Helm and Argo CD leave alone what they did not set.
 */}}
 {{- define "podballast.placementRules" -}}
 placement.podballast.dev:

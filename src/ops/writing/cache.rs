@@ -205,6 +205,11 @@ impl Cache {
         rules.flat_map(|kind| kind.namespaces.keys().cloned()).collect()
     }
 
+    pub fn namespaces_with_spreads(&self) -> BTreeSet<String> {
+        let spreads = self.kinds.iter().filter(|kind| kind.resource.slot == Slot::Spreads);
+        spreads.flat_map(|kind| kind.namespaces.keys().cloned()).collect()
+    }
+
     /// The namespaces that hold a PodDisruptionBudget which guards deletions.
     pub fn namespaces_with_guarding_pdbs(&self, settings: &Settings) -> BTreeSet<String> {
         self.namespaces_with_pdbs(settings, |pdb| guards_deletions(pdb, settings))

@@ -39,6 +39,8 @@ pub struct Registration {
     settings: Settings,
     /// The namespaces that hold a PodUnavailableBudget or a spread.
     guarded: Reach,
+    /// Only their new pods are placed. Elsewhere a drain's replacements need not wait for us.
+    with_spreads: Reach,
     /// The namespaces that hold a PodDisruptionBudget which guards deletions.
     with_guarding_pdbs: Reach,
     with_surging_pdbs: Reach,
@@ -85,16 +87,28 @@ impl Reach {
 
 impl Registration {
     pub fn new(store: Arc<Store>, own_namespace: String, has_secret_path: bool, settings: Settings) -> Self {
-        let (guarded, with_guarding_pdbs, with_surging_pdbs) = Default::default();
-        Self { store, own_namespace, has_secret_path, settings, guarded, with_guarding_pdbs, with_surging_pdbs }
+        let (guarded, with_spreads, with_guarding_pdbs, with_surging_pdbs) = Default::default();
+        Self {
+            store,
+            own_namespace,
+            has_secret_path,
+            settings,
+            guarded,
+            with_spreads,
+            with_guarding_pdbs,
+            with_surging_pdbs,
+        }
     }
 
     /// Any replica may do this, since each write is conditional and all want the same.
     pub async fn update(&mut self, certificate: Option<&str>) -> Result<()> {
-        for reach in [&mut self.guarded, &mut self.with_guarding_pdbs, &mut self.with_surging_pdbs] {
+        for reach in
+            [&mut self.guarded, &mut self.with_spreads, &mut self.with_guarding_pdbs, &mut self.with_surging_pdbs]
+        {
             reach.confirm_empty(&self.store).await;
         }
         self.guarded.want(self.store.cache.read().guarded_namespaces());
+        self.with_spreads.want(self.store.cache.read().namespaces_with_spreads());
         self.with_guarding_pdbs.want(self.store.cache.read().namespaces_with_guarding_pdbs(&self.settings));
         self.with_surging_pdbs.want(self.store.cache.read().namespaces_with_surging_pdbs(&self.settings));
         let validating = self.update_one(&VALIDATING, "validate", certificate).await;
@@ -112,7 +126,8 @@ impl Registration {
         let secret = is_due.then(new_secret).transpose()?;
 
         let for_pods = webhooks.iter().find(|webhook| pod_rules.contains_key(&webhook.name));
-        let guarded = for_pods.map(|webhook| self.guarded.namespaces(&webhook.namespace_selector)).unwrap_or_default();
+        let reach = if *resource == MUTATING { &mut self.with_spreads } else { &mut self.guarded };
+        let guarded = for_pods.map(|webhook| reach.namespaces(&webhook.namespace_selector)).unwrap_or_default();
 
         let mut changes = Vec::new();
         for webhook in webhooks {
