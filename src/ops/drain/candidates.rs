@@ -5,7 +5,7 @@ use super::nodes::DrainedNodes;
 use super::options::DrainOptions;
 use super::plan::DrainedPod;
 use super::stuck::{finalizers_holding, start_failure};
-use super::surgeable::{REPLACED_FIRST, Surge};
+use super::surgeable::Surge;
 use super::treatment::{Refusal, Treatment};
 use super::workloads::{Workload, ask_for_controller, is_serving, with_workloads};
 use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all, both};
@@ -203,7 +203,8 @@ impl<'p> DrainSet<'p> {
         let budgets = candidate.coverage.all().filter_map(|id| Some(self.budgets.get(id)?.object()));
         let budgets = budgets.map(|budget| format!("under {} {}", budget.kind, budget.name()));
         let losses = candidate.treatment.flags.iter().map(|(_, loss)| (*loss).into());
-        let surge = matches!(candidate.surge, Surge::Possible(_)).then(|| REPLACED_FIRST.into());
+        let surge =
+            matches!(candidate.surge, Surge::Possible(_)).then(|| "replaced first if its budget has no slot".into());
         let mut notes: Vec<String> = budgets.chain(surge).chain(losses).collect();
         notes.dedup();
         DrainedPod::new(candidate.pod, notes.join("; "))

@@ -39,6 +39,12 @@ pub(super) struct Finding<T> {
     pub lacks_room: bool,
 }
 
+pub(super) struct Evicted<'p> {
+    pub mover: Mover<'p>,
+    /// Its replacement was started first.
+    pub surges: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Forecast<'p> {
     pub replays: u64,
@@ -51,7 +57,7 @@ pub(super) struct Forecast<'p> {
     /// The best outcome of any replay.
     best: Option<DrainOutcome>,
     /// The evictions and the duration of the first replay.
-    pub waves: Vec<Vec<Mover<'p>>>,
+    pub waves: Vec<Vec<Evicted<'p>>>,
     pub seconds: u64,
 }
 
@@ -90,7 +96,7 @@ impl<'p> Forecast<'p> {
                 self.waves
                     .get_mut(progress.wave - 1)
                     .into_iter()
-                    .for_each(|wave| wave.push(Mover { is_surged: progress.is_surged, ..*mover }));
+                    .for_each(|wave| wave.push(Evicted { mover: *mover, surges: progress.is_surged }));
                 self.seconds = self.seconds.max(progress.evicted_at + mover.candidate.treatment.grace_seconds);
             }
         }
@@ -230,7 +236,7 @@ impl<'p> Forecast<'p> {
 
     /// A pod that is preempted takes a slot which a later wave needs.
     pub fn preemption_blocker(&self) -> Option<Blocker> {
-        let later = self.waves.iter().skip(1).flatten();
+        let later = self.waves.iter().skip(1).flatten().map(|evicted| &evicted.mover);
         let held: Vec<_> = later.filter(|mover| self.preempted.contains_key(&mover.candidate.workload.name)).collect();
         let (workload, pod) = self.preempted.get_key_value(&held.first()?.candidate.workload.name)?;
         let message = format!("the replacement of {pod} may preempt pods of {workload}, whose budget then has no slot");

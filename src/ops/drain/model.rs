@@ -25,8 +25,6 @@ pub(super) struct Mover<'p> {
     /// Empty for a pod that is pending.
     pub node: &'p str,
     pub is_replacement: bool,
-    /// Set only in the waves of a forecast.
-    pub is_surged: bool,
 }
 
 impl<'p> Mover<'p> {
@@ -104,8 +102,7 @@ impl<'p, 'a> Model<'p, 'a> {
         let mut has_node = FxHashMap::default();
         all(set.candidates.iter().map(|candidate| {
             let Some(id) = model.scheduler.pod(candidate.pod) else { return Ok(()) };
-            let mover =
-                Mover { candidate, id, node: &candidate.pod.spec.node_name, is_replacement: false, is_surged: false };
+            let mover = Mover { candidate, id, node: &candidate.pod.spec.node_name, is_replacement: false };
             if !mover.node.is_empty() {
                 model.movers.entry(mover.node).or_default().push(mover);
                 return if candidate.fate == Fate::Replaced {

@@ -1,6 +1,7 @@
 //! The entry point: checks the input, plans the nodes together or in batches, and sums the plan up.
 
 use super::candidates::{self, DrainSet};
+use super::forecast::Evicted;
 use super::model::{Afterwards, Model};
 use super::options::{DrainInput, DrainOptions, DrainTool, FailOn};
 use super::plan::{Blocker, DrainOutcome, DrainPlan, DrainedPod, ObjectsRead};
@@ -44,14 +45,9 @@ pub fn plan(names: &[String], options: &DrainOptions, cluster: &Cluster<'_>) -> 
         let drain =
             model.drain_of(drained, if options.keeps_nodes() { Afterwards::Cordoned } else { Afterwards::Deleted });
         let found = assess(&mut model, &drain, ALLOWANCE)?;
+        let describe = |pod: &Evicted<'_>| DrainedPod { surges: pod.surges, ..set.describe(pod.mover.candidate) };
         DrainPlan {
-            waves: found
-                .waves
-                .iter()
-                .map(|wave| {
-                    wave.iter().map(|m| DrainedPod { surges: m.is_surged, ..set.describe(m.candidate) }).collect()
-                })
-                .collect(),
+            waves: found.waves.iter().map(|wave| wave.iter().map(describe).collect()).collect(),
             blockers: found.blockers,
             stranded: found.stranded,
             downtime: found.downtime,

@@ -8,8 +8,6 @@ use crate::rules::surge::{Obstacle, Surgeable, is_on};
 use crate::rules::webhooks::Webhooks;
 
 /// The note on a pod that may be evicted only after its replacement is ready.
-pub(super) const REPLACED_FIRST: &str = "replaced first if its budget has no slot";
-
 /// What `podballast.dev/surge` does for one pod.
 #[derive(Debug, Clone, Default)]
 pub(super) enum Surge {

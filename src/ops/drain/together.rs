@@ -1,6 +1,6 @@
 //! All that can be said about nodes that are drained together.
 
-use super::forecast::{Forecast, Trouble};
+use super::forecast::{Evicted, Forecast, Trouble};
 use super::model::{Drain, Model, Mover};
 use super::plan::{Blocker, Downtime, Stranded};
 use super::{spares, stuck};
@@ -15,7 +15,7 @@ pub(super) struct Assessment<'p> {
     pub stranded: Vec<Stranded>,
     pub downtime: Vec<Downtime>,
     pub troubles: BTreeSet<Trouble>,
-    pub waves: Vec<Vec<Mover<'p>>>,
+    pub waves: Vec<Vec<Evicted<'p>>>,
     pub seconds: u64,
     /// How many more nodes would give it the room that it lacks.
     pub spare_nodes: Option<usize>,
