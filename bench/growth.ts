@@ -68,6 +68,12 @@ function manyBudgets(count: number): Json {
   return context({ owners, pods, budgets, nodes: nodes(count / 10) });
 }
 
+/** No node has room for one more pod. */
+function full({ nodes, ...others }: Json): Json {
+  const status = (node: Json): Json => ({ ...node.status, allocatable: { ...node.status.allocatable, pods: '10' } });
+  return { ...others, nodes: nodes.map((node: Json) => ({ ...node, status: status(node) })) };
+}
+
 const drainFirst = { type: 'drain', name: 'worker-0' };
 const SHAPES: [title: string, operation: string, build: (count: number) => Json][] = [
   ['A subset for every 20 pods', 'reconcile', (count) => ({ context: racks(count, {}) })],
@@ -90,6 +96,7 @@ const SHAPES: [title: string, operation: string, build: (count: number) => Json]
     operation,
     (count) => ({ context: manyBudgets(count) }),
   ]),
+  ['The same, on full nodes', 'drain', (count) => ({ context: full(manyBudgets(count)) })],
 ];
 
 export function benchGrowth(): void {

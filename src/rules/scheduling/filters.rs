@@ -167,13 +167,12 @@ impl<'a> Scheduler<'a> {
         Ok(Some(Requested { cpu, memory, pods }))
     }
 
-    /// The pods of lower priority on the nodes that would accept the pod without them.
+    /// The pods of lower priority on the nodes that would accept the pod without them. Call it after a search that
+    /// found no node, since that has read the pods of every node that could be cleared.
     pub fn preemption(&mut self, template: TemplateId) -> Result<Vec<PodId>, Error> {
         let Some(priority) = self.templates.get(template).filter(|t| t.may_preempt).map(|t| t.usage.priority) else {
             return Ok(Vec::new());
         };
-        // This reads the pods of every node that could be cleared for it.
-        self.fit(template)?;
         let mut victims = Vec::new();
         if !self.known.usages.has_priority_below(priority) {
             return Ok(victims);
