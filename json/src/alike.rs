@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut};
 
 /// The names by which these types ask the reader for its memory.
 pub(super) const ALIKE: &str = "podballast::Alike";
-pub(super) const FAMILY: &str = "podballast::Family";
+pub(super) const GROUP_KEY: &str = "podballast::GroupKey";
 pub(super) const SHARED: &str = "podballast::Shared";
 
 /// A value that may hold [`Shared`] fields.
@@ -32,10 +32,10 @@ pub(super) fn inherit_all<T: Inherit>(items: &mut [T]) {
 
 /// Text that alike items have in common, such as pods' `generateName`. It finds them in a list that is in no order.
 #[derive(Debug, Clone, Default, serde::Deserialize)]
-#[serde(rename = "podballast::Family")]
-pub struct Family<'a>(#[serde(borrow)] pub Text<'a>);
+#[serde(rename = "podballast::GroupKey")]
+pub struct GroupKey<'a>(#[serde(borrow)] pub Text<'a>);
 
-impl Deref for Family<'_> {
+impl Deref for GroupKey<'_> {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -43,7 +43,7 @@ impl Deref for Family<'_> {
     }
 }
 
-/// A list in which an item takes a [`Shared`] field from the item before it, or from the last of its [`Family`], if
+/// A list in which an item takes a [`Shared`] field from the item before it, or from the last with its [`GroupKey`], if
 /// their text is the same.
 #[derive(Debug, Default)]
 pub struct Alike<T>(pub Vec<T>);

@@ -1,7 +1,7 @@
 //! The serde deserializer over a [`Reader`].
 
 use crate::access::{Entries, Fields, Items, ValueThenText};
-use crate::alike::{ALIKE, FAMILY, SHARED};
+use crate::alike::{ALIKE, GROUP_KEY, SHARED};
 use crate::boxed_error::BoxedError;
 use crate::error::quoted;
 use crate::memory::Memory;
@@ -88,10 +88,10 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
                 self.note_shared(key, start);
                 value
             }
-            FAMILY => {
-                let family = visitor.visit_newtype_struct(&mut *self);
-                self.note_family(start);
-                family
+            GROUP_KEY => {
+                let group = visitor.visit_newtype_struct(&mut *self);
+                self.note_group(start);
+                group
             }
             LAZY => match self.plain_string()? {
                 Some(plain) => visitor.visit_borrowed_str(plain),

@@ -16,7 +16,7 @@ mod reader;
 mod scan;
 mod text;
 
-pub use alike::{Alike, Family, Inherit, Shared};
+pub use alike::{Alike, GroupKey, Inherit, Shared};
 pub use document::{missing, read, read_alike, read_each, utf8, write};
 pub use equivalence::{equivalent, is_blank};
 pub use error::{Error, quoted};

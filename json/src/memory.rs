@@ -5,7 +5,7 @@ use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
 const SLOTS: usize = 256;
-const FAMILIES: usize = 1024;
+const GROUPS: usize = 1024;
 
 pub struct Memory<'a> {
     /// How much nesting was left where the list stands, which tells its items from those of lists within them.
@@ -17,8 +17,8 @@ pub struct Memory<'a> {
     starts: Vec<usize>,
     /// The earlier item that this one is compared with.
     model: usize,
-    /// By the hash of a [`Family`](crate::Family), the last item that had it.
-    last_of_family: [u32; FAMILIES],
+    /// By the hash of a [`GroupKey`](crate::GroupKey), the last item that had it.
+    last_of_group: [u32; GROUPS],
 }
 
 /// The entry for a key. Two keys may share one, which only costs a failed comparison.
@@ -29,8 +29,8 @@ fn slot(key: &[u8], room: usize) -> usize {
 
 impl<'a> Memory<'a> {
     pub fn new(room: usize) -> Box<Self> {
-        let (skipped, last_of_family) = ([(&[][..], 0); SLOTS], [u32::MAX; FAMILIES]);
-        Box::new(Self { room, skipped, shared: Vec::new(), starts: Vec::new(), model: 0, last_of_family })
+        let (skipped, last_of_group) = ([(&[][..], 0); SLOTS], [u32::MAX; GROUPS]);
+        Box::new(Self { room, skipped, shared: Vec::new(), starts: Vec::new(), model: 0, last_of_group })
     }
 
     pub fn start_item(&mut self) {
@@ -38,10 +38,10 @@ impl<'a> Memory<'a> {
         self.starts.push(self.shared.len());
     }
 
-    /// From here on, the item is compared with the last of its family. Two families may share an entry.
-    pub fn join_family(&mut self, family: &str) {
+    /// From here on, the item is compared with the last of its group. Two groups may share an entry.
+    pub fn join_group(&mut self, group: &str) {
         let item = self.starts.len().saturating_sub(1);
-        if let Some(last) = self.last_of_family.get_mut(FxBuildHasher.hash_one(family) as usize % FAMILIES) {
+        if let Some(last) = self.last_of_group.get_mut(FxBuildHasher.hash_one(group) as usize % GROUPS) {
             let earlier = std::mem::replace(last, item as u32) as usize;
             self.model = if earlier < item { earlier } else { self.model };
         }

@@ -123,9 +123,9 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(never)]
-    pub fn note_family(&mut self, start: usize) {
-        let family = self.since(start);
-        self.memory.iter_mut().for_each(|memory| memory.join_family(family));
+    pub fn note_group(&mut self, start: usize) {
+        let group = self.since(start);
+        self.memory.iter_mut().for_each(|memory| memory.join_group(group));
     }
 
     #[inline(never)]

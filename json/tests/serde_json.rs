@@ -1,6 +1,6 @@
 //! The reader must accept exactly what `serde_json` accepts, whether it decodes a value or passes over it.
 
-use podballast_json::{self as json, Alike, Family, Inherit, Raw, Shared};
+use podballast_json::{self as json, Alike, GroupKey, Inherit, Raw, Shared};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::de::IgnoredAny;
@@ -27,7 +27,7 @@ fn values() -> impl Strategy<Value = Value> {
 #[serde(default)]
 struct Item<'a> {
     #[serde(borrow)]
-    family: Family<'a>,
+    group: GroupKey<'a>,
     shared: Shared<Value>,
 }
 
@@ -49,16 +49,16 @@ proptest! {
         picks in prop::collection::vec((0..3, any::<[Option<prop::sample::Index>; 2]>()), 0..8),
         cut in any::<Option<prop::sample::Index>>(),
     ) {
-        let item = |(family, picks): &(i32, [Option<prop::sample::Index>; 2])| {
+        let item = |(group, picks): &(i32, [Option<prop::sample::Index>; 2])| {
             let picked = ["skipped", "shared"].into_iter().zip(picks).filter_map(|(key, pick)| Some((key, pick.as_ref()?.get(&pool).clone())));
-            Value::from_iter(picked.chain([("family", family.to_string().into())]))
+            Value::from_iter(picked.chain([("group", group.to_string().into())]))
         };
         let texts = Vec::from_iter(picks.iter().map(|pick| item(pick).to_string()));
         let texts = Vec::from_iter(texts.iter().map(String::as_str));
         let mut text: Vec<char> = Value::from_iter(picks.iter().map(item)).to_string().chars().collect();
         cut.map(|cut| text.remove(cut.index(text.len())));
         let text = String::from_iter(text);
-        let shared = |items: Vec<Item<'_>>| items.into_iter().map(|item| (item.family.to_string(), Value::clone(&item.shared))).collect::<Vec<_>>();
+        let shared = |items: Vec<Item<'_>>| items.into_iter().map(|item| (item.group.to_string(), Value::clone(&item.shared))).collect::<Vec<_>>();
         prop_assert_eq!(shared(json::read_alike(&texts).unwrap()), shared(texts.iter().map(|text| json::read(text).unwrap()).collect()));
         prop_assert_eq!(json::read(&text).map(|Alike(items)| shared(items)), json::read(&text).map(shared));
     }

@@ -2,7 +2,7 @@
 
 use super::{Reference, StringMap, Time, WorkloadKind, group_of, title};
 use crate::Error;
-use crate::json::{self, Family, Inherit, Raw, Shared, Spanned, Text};
+use crate::json::{self, GroupKey, Inherit, Raw, Shared, Spanned, Text};
 use serde::{Deserialize, Deserializer};
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl Origin {
 pub struct Metadata<'a> {
     #[serde(borrow)]
     pub name: Text<'a>,
-    pub generate_name: Family<'a>,
+    pub generate_name: GroupKey<'a>,
     pub namespace: Text<'a>,
     pub uid: Text<'a>,
     pub resource_version: Text<'a>,

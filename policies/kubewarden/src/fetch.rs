@@ -86,9 +86,13 @@ impl<'a> Fetcher<'a> {
 
     /// Drops the pods if they were listed without a field that `readers` read, so that they are listed again.
     pub fn drop_pods_lacking(&mut self, cluster: &mut Cluster<'a>, readers: Readers) -> bool {
-        let is_lacking = cluster.pods.take_if(|_| readers & !self.pod_readers != 0).is_some();
-        self.listed.retain(|resource| !(is_lacking && resource.slot == Slot::Pods));
-        self.pod_readers |= readers;
+        let is_lacking = cluster.pods.is_some() && readers & !self.pod_readers != 0;
+        if is_lacking {
+            // A first list can take seconds, and turns need the node as it is after that.
+            (cluster.pods, cluster.node) = (None, None);
+            self.listed.retain(|resource| resource.slot != Slot::Pods);
+            self.pod_readers |= readers;
+        }
         is_lacking
     }
 
