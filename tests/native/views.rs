@@ -43,7 +43,10 @@ fn fields_read(source: &str) -> Vec<String> {
             continue;
         } else if let Some((_, rest)) = line.split_once("struct ").filter(|_| derives) {
             let name = rest.split(['<', ' ']).next().unwrap();
-            is_in_view = line.ends_with('{') && !OTHER_STRUCTS.iter().any(|ending| name.ends_with(ending));
+            // A struct that is made from another type reads that type's fields, not its own.
+            is_in_view = line.ends_with('{')
+                && !attributes.contains("serde(from =")
+                && !OTHER_STRUCTS.iter().any(|ending| name.ends_with(ending));
             derives = false;
         } else if let Some((name, _)) = line.split_once(": ").filter(|_| is_in_view) {
             let renamed = between(&attributes, "rename = \"", '"').map(String::from);
