@@ -1,6 +1,5 @@
 //! Lists whose items repeat one another, as a workload's pods do. Text that was read before is only compared.
 
-use crate::Text;
 use serde::de::{Deserialize, Deserializer, Visitor};
 use std::fmt;
 use std::marker::PhantomData;
@@ -33,12 +32,12 @@ pub(super) fn inherit_all<T: Inherit>(items: &mut [T]) {
 /// Text that alike items have in common, such as pods' `generateName`. It finds them in a list that is in no order.
 #[derive(Debug, Clone, Default, serde::Deserialize)]
 #[serde(rename = "podballast::GroupKey")]
-pub struct GroupKey<'a>(#[serde(borrow)] pub Text<'a>);
+pub struct GroupKey<T>(pub T);
 
-impl Deref for GroupKey<'_> {
-    type Target = str;
+impl<T> Deref for GroupKey<T> {
+    type Target = T;
 
-    fn deref(&self) -> &str {
+    fn deref(&self) -> &T {
         &self.0
     }
 }

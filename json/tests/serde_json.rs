@@ -27,7 +27,7 @@ fn values() -> impl Strategy<Value = Value> {
 #[serde(default)]
 struct Item<'a> {
     #[serde(borrow)]
-    group: GroupKey<'a>,
+    group: GroupKey<json::Text<'a>>,
     shared: Shared<Value>,
 }
 

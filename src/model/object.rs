@@ -41,7 +41,7 @@ impl Origin {
 pub struct Metadata<'a> {
     #[serde(borrow)]
     pub name: Text<'a>,
-    pub generate_name: GroupKey<'a>,
+    pub generate_name: GroupKey<Text<'a>>,
     pub namespace: Text<'a>,
     pub uid: Text<'a>,
     pub resource_version: Text<'a>,
