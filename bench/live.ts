@@ -17,7 +17,7 @@ function workload(index: number): Json[] {
   template.metadata.labels.app = name;
   Object.assign(template.spec, constraints(index, name));
   return [
-    k.workload('Deployment', name, PODS_PER_WORKLOAD, { spec: { template } }),
+    { ...k.workload('Deployment', name, 0), spec: { replicas: PODS_PER_WORKLOAD, ...k.byApp(name), template } },
     k.disruptionBudget(name, { ...k.byApp(name), minAvailable: '80%' }),
   ].map((object) => manifest(`shop-${index % NAMESPACES}`, object));
 }
