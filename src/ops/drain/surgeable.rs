@@ -7,7 +7,6 @@ use crate::model::Pod;
 use crate::rules::surge::{Obstacle, Surgeable, is_on};
 use crate::rules::webhooks::Webhooks;
 
-/// The note on a pod that may be evicted only after its replacement is ready.
 /// What `podballast.dev/surge` does for one pod.
 #[derive(Debug, Clone, Default)]
 pub(super) enum Surge {
