@@ -89,6 +89,15 @@ impl<'a> Request<'a> {
         Ok(about.group == group && about.kind == kind && self.sub_resource.is_empty())
     }
 
+    pub fn is_eviction(&self) -> bool {
+        self.sub_resource == "eviction"
+    }
+
+    /// Whether the request is about a pod or one of its subresources. An eviction is about an Eviction.
+    pub fn is_about_a_pod(&self) -> bool {
+        self.kind().is_ok_and(|kind| kind.group.is_empty() && kind.kind == "Pod")
+    }
+
     /// A host that gets no decision denies, except that it admits a pod's creation unplaced.
     pub fn is_pod_creation(&self) -> bool {
         self.operation == Some(Verb::Create) && self.is_about("", "Pod") == Ok(true)
@@ -132,7 +141,7 @@ impl<'a> Request<'a> {
         struct Eviction {
             delete_options: Options,
         }
-        let eviction = if self.sub_resource == "eviction" { self.object } else { Raw::default() };
+        let eviction = if self.is_eviction() { self.object } else { Raw::default() };
         let eviction: Eviction = eviction.read("").map_err(|error| error.under(&self.path("object")))?;
         Ok(self.dry_run || !self.options.dry_run.is_empty() || !eviction.delete_options.dry_run.is_empty())
     }

@@ -50,11 +50,16 @@ pub fn admit(input: AdmitInput<'_>) -> Lookup<Decision> {
 
 /// The pod that the request would disturb, as it is before that.
 pub fn disrupted_pod<'a>(request: &Request<'a>, cluster: &Cluster<'a>) -> Lookup<Option<Pod<'a>>> {
-    if request.sub_resource == "eviction" {
+    if request.is_eviction() {
         return Ok(cluster.pod_named(&request.namespace, &request.name, false)?.cloned());
     }
-    let is_disturbed = request.is_about("", "Pod") == Ok(true) && !request.is_pod_creation();
+    let is_disturbed = request.is_about_a_pod() && !request.is_pod_creation();
     Ok(is_disturbed.then(|| request.old_object()).transpose()?)
+}
+
+/// The API server judges evictions by a PodDisruptionBudget itself, so one matters here only if it has a surge.
+pub(super) fn has_a_say_in_evictions(budget: &Object<'_>, can_surge: bool) -> bool {
+    !budget::is_pdb(budget) || can_surge && surge::is_on(budget)
 }
 
 impl Admission<'_> {
@@ -85,8 +90,8 @@ impl Admission<'_> {
 
     /// Every rule, and then the API server's own check of an eviction against PodDisruptionBudgets.
     pub fn by_api_server(&self) -> Lookup<Decision> {
-        let (decision, Request { namespace, name, sub_resource, .. }) = (self.by_rules(false)?, self.request);
-        let is_checked = decision.allowed && *sub_resource == "eviction";
+        let (decision, Request { namespace, name, .. }) = (self.by_rules(false)?, self.request);
+        let is_checked = decision.allowed && self.request.is_eviction();
         let Some(pod) = is_checked.then(|| self.cluster.pod_named(namespace, name, false)).transpose()?.flatten()
         else {
             return Ok(decision);
@@ -227,7 +232,7 @@ impl Admission<'_> {
         let subject = title("pod", namespace, name);
         let is_exempt = self.request.is_exempt(&self.settings.exempt);
         let is_judged = (self.settings.applies(Rule::Budget) || extras.surge.is_some()) && !is_exempt;
-        let has_a_say = |one: &Object<'_>| !budget::is_pdb(one) || extras.surge.is_some() && surge::is_on(one);
+        let has_a_say = |one: &Object<'_>| has_a_say_in_evictions(one, extras.surge.is_some());
         let has_any = |listed: Lookup<&[Object<'_>]>| listed.map(|all| all.iter().any(has_a_say));
         let has_budgets = if is_judged { has_any(self.cluster.budgets(Some(namespace))) } else { Ok(false) };
         let has_spreads =

@@ -77,7 +77,7 @@ fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Res
     let (settings, inline) = settings.split::<P>();
     let fetched = elsa::FrozenVec::new();
     let mut fetcher = Fetcher::new(&fetched, inline);
-    fetcher.is_eviction = request.sub_resource == "eviction";
+    fetcher.is_eviction = request.is_eviction();
     fetcher.service_account = service_account;
     let mut cluster = Cluster::default();
     cluster.now = Some(host::now()?);

@@ -56,7 +56,7 @@ pub fn audit(
 /// The settings for a removal whose place in a spread cannot be freed, since a spread never refuses a disruption.
 /// `None` for any other request.
 pub(super) fn without_spreads(request: &Request<'_>, settings: &Settings) -> Option<Settings> {
-    let is_removal = is_eviction(request) || (request.verb() == Ok(Verb::Delete) && is_about_a_pod(request));
+    let is_removal = request.is_eviction() || (request.verb() == Ok(Verb::Delete) && request.is_about_a_pod());
     let rules = [Rule::Budget, Rule::Protection].into_iter().filter(|rule| settings.applies(*rule)).collect();
     (is_removal && settings.applies(Rule::Spread)).then(|| Settings { rules: Some(rules), ..settings.clone() })
 }
@@ -91,14 +91,6 @@ pub fn namespace_of<'r>(request: &'r Request<'_>) -> &'r str {
     }
 }
 
-fn is_eviction(request: &Request<'_>) -> bool {
-    request.sub_resource == "eviction"
-}
-
-fn is_about_a_pod(request: &Request<'_>) -> bool {
-    request.kind().is_ok_and(|kind| kind.group.is_empty() && kind.kind == "Pod")
-}
-
 /// Whether the request deletes a pod, or begins to, in a way that a PodDisruptionBudget could refuse.
 pub(super) fn is_judged_deletion(request: &Request<'_>, settings: &Settings) -> bool {
     let is_waived = |pod: Pod<'_>| {
@@ -110,7 +102,7 @@ pub(super) fn is_judged_deletion(request: &Request<'_>, settings: &Settings) -> 
         operation == Ok(Some(Operation::Delete))
     };
     (request.verb() == Ok(Verb::Delete) || request.sub_resource == "status" && begins_deletion())
-        && is_about_a_pod(request)
+        && request.is_about_a_pod()
         && settings.judges_deletions()
         && !request.is_exempt(&settings.exempt)
         && request.old_object().is_ok_and(|pod| !is_waived(pod))

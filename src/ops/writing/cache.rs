@@ -201,13 +201,16 @@ impl Cache {
     }
 
     pub fn guarded_namespaces(&self) -> BTreeSet<String> {
-        let rules = self.kinds.iter().filter(|kind| is_rule(kind.resource));
-        rules.flat_map(|kind| kind.namespaces.keys().cloned()).collect()
+        self.namespaces_holding(is_rule)
     }
 
     pub fn namespaces_with_spreads(&self) -> BTreeSet<String> {
-        let spreads = self.kinds.iter().filter(|kind| kind.resource.slot == Slot::Spreads);
-        spreads.flat_map(|kind| kind.namespaces.keys().cloned()).collect()
+        self.namespaces_holding(|resource| resource.slot == Slot::Spreads)
+    }
+
+    fn namespaces_holding(&self, is_wanted: fn(&Resource) -> bool) -> BTreeSet<String> {
+        let kinds = self.kinds.iter().filter(|kind| is_wanted(kind.resource));
+        kinds.flat_map(|kind| kind.namespaces.keys().cloned()).collect()
     }
 
     /// The namespaces that hold a PodDisruptionBudget which guards deletions.

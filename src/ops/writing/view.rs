@@ -5,9 +5,8 @@ use super::{Entry, Error, Pending, Read, Reads, Snapshot};
 use crate::context::{Cluster, Lookup, Need, OwnerChain, ResolveError, Resource, Slot, Supply, describe_error};
 use crate::json::{self, Raw};
 use crate::model::{Object, Origin, Request, Status, Target, Time, some_of};
-use crate::ops::admit::disrupted_pod;
-use crate::rules::budget::{Scope, is_pdb};
-use crate::rules::surge;
+use crate::ops::admit::{disrupted_pod, has_a_say_in_evictions};
+use crate::rules::budget::Scope;
 use elsa::FrozenVec;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -75,7 +74,8 @@ impl<'a> View<'a> {
         let chain = OwnerChain::of(&self.cluster, &pod.metadata);
         let is_unrelated = |scope: &Scope| matches!(scope.covers(&pod, &chain, &self.cluster), Ok(None));
         // With none at all, an eviction would pass without its pod being read. The cached labels may be old.
-        let first = budgets.iter().copied().find(|budget| budget.object().is_some_and(has_a_say_in_evictions));
+        let first =
+            budgets.iter().copied().find(|budget| budget.object().is_some_and(|one| has_a_say_in_evictions(one, true)));
         budgets.retain(|budget| {
             first.is_some_and(|first| std::ptr::eq(first, *budget)) || !budget.scope().is_some_and(is_unrelated)
         });
@@ -92,10 +92,6 @@ impl<'a> View<'a> {
             listing.put(Object { status: Raw(self.sources.texts.push_get(json::write(status))), ..stored });
         }
     }
-}
-
-fn has_a_say_in_evictions(budget: &Object<'_>) -> bool {
-    !is_pdb(budget) || surge::is_on(budget)
 }
 
 pub(super) fn invalid(cluster: &Cluster<'_>, error: &crate::Error) -> Error {
