@@ -75,8 +75,8 @@ export function benchDrain(): void {
         usage(['dist/podballast', 'drain', '-f', file]),
       ];
       const memory = (Math.max(one.megabytes, every.megabytes) / megabytes).toFixed(2);
-      const ratios = [one, every].map(({ seconds }) => (peer.seconds / seconds).toFixed(1));
-      row([title, megabytes.toFixed(0), peer.seconds, one.seconds, every.seconds, ...ratios, memory]);
+      const ratios = [one, every].map(({ elapsed }) => (peer.elapsed / elapsed).toFixed(1));
+      row([title, megabytes.toFixed(0), peer.elapsed, one.elapsed, every.elapsed, ...ratios, memory]);
     }
   } finally {
     rmSync(folder, { recursive: true });

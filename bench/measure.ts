@@ -30,15 +30,15 @@ export function timed(functions: (() => unknown)[], repeats: number, rounds = 15
   return times.map(median);
 }
 
-/** Runs a command under GNU time. Other work on the machine changes the CPU's time less than it does the clock's. */
-export function usage(command: string[]): { seconds: number; megabytes: number } {
-  const { status, stderr } = spawnSync('time', ['-f', '%U %S %M', ...command], {
+/** Runs a command under GNU time. `seconds` are the CPU's, which other work on the machine changes less than the clock's. */
+export function usage(command: string[]): { seconds: number; elapsed: number; megabytes: number } {
+  const { status, stderr } = spawnSync('time', ['-f', '%U %S %e %M', ...command], {
     encoding: 'utf8',
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   if (status !== 0) throw new Error(`${command.join(' ')}: ${stderr}`);
-  const [user = NaN, system = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
-  return { seconds: Number((user + system).toFixed(2)), megabytes: kilobytes * 0.001024 };
+  const [user = NaN, system = NaN, elapsed = NaN, kilobytes = NaN] = stderr.trim().split(' ').map(Number);
+  return { seconds: Number((user + system).toFixed(2)), elapsed, megabytes: kilobytes * 0.001024 };
 }
 
 export const residentMegabytes = ({ pid }: { pid?: number }): number =>

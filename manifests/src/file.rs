@@ -1,6 +1,10 @@
 //! One file's documents as JSON text, whose lines are the file's own.
 
-use crate::{Location, ManifestError, yaml};
+#[cfg(not(target_family = "wasm"))]
+use crate::large_list::to_json;
+#[cfg(target_family = "wasm")]
+use crate::yaml::to_json;
+use crate::{Location, ManifestError};
 use podballast_core::Error;
 use podballast_core::json::{self, Raw, Text};
 use std::borrow::Cow;
@@ -21,14 +25,14 @@ pub struct File {
 }
 
 impl File {
-    pub fn read(name: String, text: String) -> Result<Self, ManifestError> {
+    pub fn read(name: String, mut text: String) -> Result<Self, ManifestError> {
         let as_json = text.trim_start_matches(is_blank).starts_with(['{', '[']).then(|| documents(&text));
         let (json, documents, warnings) = match as_json {
             Some(Ok(documents)) => (text, documents, Vec::new()),
             Some(Err(error)) if text.len() > LARGEST_FLOW_YAML => return Err(error.in_file(&name)),
             _ => {
                 let is_json = text.trim_start_matches(|c: char| is_blank(c) || "{[".contains(c)).starts_with('"');
-                let (json, warnings) = yaml::to_json(&text).map_err(|mut error| match as_json {
+                let (json, warnings) = to_json(&mut text).map_err(|mut error| match as_json {
                     Some(Err(json_error)) if is_json => json_error.in_file(&name),
                     _ => {
                         error

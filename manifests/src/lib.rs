@@ -5,6 +5,8 @@ mod definition;
 mod error;
 mod file;
 mod head;
+#[cfg(not(target_family = "wasm"))]
+mod large_list;
 mod pages;
 mod targets;
 mod variables;

@@ -70,10 +70,31 @@ struct Converter<'y> {
     /// Each anchored value, on one line.
     anchors: FxHashMap<usize, String>,
     repeatable: usize,
+    /// That of the last event.
+    line: usize,
     warnings: Vec<ManifestError>,
 }
 
 impl<'y> Converter<'y> {
+    fn new(yaml: &'y str) -> Self {
+        let mut options = granit_parser::Options::default();
+        // kubectl's parser accepts a flow collection that continues at a lower indentation.
+        options.strict_indentation = false;
+        let repeatable = yaml.len().saturating_mul(REPEATED_TIMES).saturating_add(REPEATED_BYTES);
+        let events = Parser::new_from_str_with_options(yaml, options);
+        Self { events, anchors: FxHashMap::default(), repeatable, line: 1, warnings: Vec::new() }
+    }
+
+    /// The start of the next document's value.
+    fn next_node(&mut self) -> Result<Option<(Event<'y>, usize)>, ManifestError> {
+        loop {
+            match self.next()? {
+                Some((event, _)) if !event.is_node() => {}
+                next => return Ok(next),
+            }
+        }
+    }
+
     /// The next event and its line.
     fn next(&mut self) -> Result<Option<(Event<'y>, usize)>, ManifestError> {
         let next = self
@@ -81,7 +102,8 @@ impl<'y> Converter<'y> {
             .next()
             .transpose()
             .map_err(|error| ManifestError::at_line(error.marker().line(), error.info()))?;
-        Ok(next.map(|(event, span)| (event, span.start.line())))
+        self.line = next.as_ref().map_or(self.line, |(_, span)| span.start.line());
+        Ok(next.map(|(event, _)| (event, self.line)))
     }
 
     /// The next item of a list or key of a map, until that ends.
@@ -267,18 +289,26 @@ fn number(text: &str) -> Option<String> {
 
 /// The documents as JSON, one after another, and warnings about them.
 pub fn to_json(yaml: &str) -> Result<(String, Vec<ManifestError>), ManifestError> {
-    let mut options = granit_parser::Options::default();
-    // kubectl's parser accepts a flow collection that continues at a lower indentation.
-    options.strict_indentation = false;
-    let repeatable = yaml.len().saturating_mul(REPEATED_TIMES).saturating_add(REPEATED_BYTES);
-    let events = Parser::new_from_str_with_options(yaml, options);
-    let mut converter = Converter { events, anchors: FxHashMap::default(), repeatable, warnings: Vec::new() };
-    let mut all = Lines { json: String::new(), first: 1, last: 1 };
-    while let Some(next) = converter.next()? {
-        if next.0.is_node() {
-            all.advance_to(next.1);
-            all.push(converter.value(next, 0)?, ' ');
-        }
+    let (mut converter, mut all) = (Converter::new(yaml), Lines { json: String::new(), first: 1, last: 1 });
+    while let Some(next) = converter.next_node()? {
+        all.advance_to(next.1);
+        all.push(converter.value(next, 0)?, ' ');
     }
     Ok((all.json, converter.warnings))
+}
+
+/// Some whole lines of a list's `items` as JSON on as many lines, with a comma after each item. `None` unless they mean
+/// the same alone as they do in their file.
+pub fn items_to_json(yaml: &str) -> Option<String> {
+    let mut converter = Converter::new(yaml);
+    let start = converter.next_node().ok()??;
+    let mut list = converter.value(start, 1).ok()?;
+    if converter.next_node().ok()?.is_some() || !converter.anchors.is_empty() || list.first != 1 {
+        return None;
+    }
+    list.json.pop();
+    list.json.push(',');
+    list.advance_to(converter.line);
+    list.json.remove(0);
+    Some(list.json)
 }
