@@ -3,6 +3,7 @@
 use super::admission::{Route, Webhook};
 use super::cache::Store;
 use super::controller::Leadership;
+use super::handshakes::Handshakes;
 use super::options::Serve;
 use super::setup::{Enforcement, PathSecrets};
 use http::{Method, Request, Response, StatusCode};
@@ -18,7 +19,6 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
 
 /// A review holds two versions of an object, and the API server takes none above 3 MiB.
 const MAX_BODY_BYTES: usize = 7 << 20;
@@ -73,7 +73,7 @@ impl Routes {
     pub async fn accept(
         self: &Arc<Self>,
         listener: Option<TcpListener>,
-        tls: Option<TlsAcceptor>,
+        tls: Option<Handshakes>,
         open: &GracefulShutdown,
     ) {
         let Some(listener) = listener else { return std::future::pending().await };
@@ -90,7 +90,7 @@ impl Routes {
             let (routes, tls, watcher) = (self.clone(), tls.clone(), open.watcher());
             tokio::spawn(async move {
                 let Some(tls) = tls else { return routes.serve(stream, Transport::Plain, watcher).await };
-                match timeout(SLOWEST_CLIENT, tls.accept(stream)).await.unwrap_or_else(|late| Err(late.into())) {
+                match tls.accept(stream, SLOWEST_CLIENT).await {
                     Ok(stream) if stream.get_ref().1.peer_certificates().is_some() => {
                         routes.serve(stream, Transport::MutualTls, watcher).await;
                     }

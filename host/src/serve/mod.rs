@@ -3,6 +3,7 @@
 mod admission;
 mod cache;
 mod controller;
+mod handshakes;
 mod http;
 mod metrics;
 mod options;

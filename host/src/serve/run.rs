@@ -3,6 +3,7 @@
 use super::admission::{Batcher, LONGEST_WAIT, Webhook};
 use super::cache::{Change, Store, start_watches};
 use super::controller::{Candidate, Leadership, Reconciler, Surges, WorkQueue};
+use super::handshakes::Handshakes;
 use super::http::{Callers, Routes};
 use super::metrics::Metrics;
 use super::options::{Listen, Serve};
@@ -48,7 +49,7 @@ async fn serve(api: Api, namespace: &str, options: &Serve, settings: Settings) -
     let enforcement = Arc::new(Enforcement::new(options, settings.clone()));
     let leadership = Arc::new(Leadership::default());
     let maintenance = Maintenance::new(store.clone(), options, namespace, settings)?;
-    let acceptor = maintenance.certificate.acceptor(options.client_ca.as_deref())?;
+    let handshakes = Handshakes::start(maintenance.certificate.acceptor(options.client_ca.as_deref())?)?;
     let (reviews, health) = (bind(options.listen.as_ref()).await?, bind(options.health_listen.as_ref()).await?);
     let routes = Arc::new(Routes {
         webhook: Webhook::new(store.clone(), batcher.clone(), enforcement.clone()),
@@ -97,7 +98,7 @@ async fn serve(api: Api, namespace: &str, options: &Serve, settings: Settings) -
     let open = GracefulShutdown::new();
     tokio::select! {
         ended = life => ended?,
-        () = routes.accept(reviews, Some(acceptor), &open) => {}
+        () = routes.accept(reviews, Some(handshakes), &open) => {}
         () = routes.accept(health, None, &open) => {}
     }
     timeout(LONGEST_WAIT * 2, open.shutdown()).await.ok();
