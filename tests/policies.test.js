@@ -208,6 +208,53 @@ test('container statuses are listed only where a pod under the same budget pins 
   assert.deepEqual(evict(pods[0], annotated(running(pods[1], 'app:2', 'new'))), [true, false, true]);
 });
 
+test('among many other pods, a verdict is what it is without them, unless a budget counts them', () => {
+  const crowd = k.workload('StatefulSet', 'crowd', 400);
+  const others = [crowd, ...k.podsOf(crowd).map((pod, index) => k.withReady(pod, index > 0))];
+  const verdict = (request, ...objects) => {
+    const { accepted, code, message } = budget.validate(request, { objects });
+    return [accepted, code, message];
+  };
+  const either = { selector: { matchExpressions: [{ key: 'app', operator: 'In', values: ['web', 'crowd'] }] } };
+  const guarding = k.options({ protect: 'DELETE' });
+  for (const request of [k.eviction(pods[0]), k.deletion(pods[0])]) {
+    for (const isReady of [true, false]) {
+      const own = [web, set, pods[0], k.withReady(pods[1], isReady), ...pods.slice(2)];
+      for (const scope of [{ targetRef: k.refTo(web) }, k.byApp('web')]) {
+        const limit = k.budget('guard', { ...scope, maxUnavailable: 1 });
+        assert.equal(verdict(request, ...own, ...others, limit)[0], isReady);
+        assert.deepEqual(verdict(request, ...own, ...others, limit), verdict(request, ...own, limit));
+      }
+    }
+    const limit = k.budget('guard', { ...k.byApp('web'), maxUnavailable: 1 });
+    const wide = (maxUnavailable) => k.budget('wide', { ...either, maxUnavailable });
+    assert.equal(verdict(request, ...bare, ...others, limit, wide(2))[0], true);
+    assert.match(verdict(request, ...bare, ...others, limit, wide(1))[2], /held by crowd-0/);
+  }
+  const native = (maxUnavailable) => k.disruptionBudget('all', { selector: {}, maxUnavailable }, guarding);
+  assert.equal(verdict(k.deletion(pods[0]), ...bare, ...others, native(2))[0], true);
+  assert.match(verdict(k.deletion(pods[0]), ...bare, ...others, native(1))[2], /held by crowd-0/);
+});
+
+test('among many other pods, a new pod is placed as it is without them', () => {
+  const crowd = k.workload('StatefulSet', 'crowd', 400);
+  const placed = (pod) => ({
+    ...pod,
+    metadata: { ...pod.metadata, annotations: { [k.PLACEMENT]: '{"name":"few","subset":"a"}' } },
+  });
+  for (const [maxReplicas, subset] of [
+    [pods.length, 'b'],
+    [pods.length + 1, 'a'],
+  ]) {
+    const few = k.spread('few', { targetRef: k.refTo(web), subsets: [{ name: 'a', maxReplicas }, { name: 'b' }] });
+    const place = (...others) =>
+      spread.validate(k.creation(k.newPod(set)), { objects: [web, set, few, ...pods.map(placed), ...others] })
+        .mutated_object;
+    assert.equal(k.subsetOf(place()), subset);
+    assert.deepEqual(place(crowd, ...k.podsOf(crowd)), place());
+  }
+});
+
 test('the pod and its node are read uncached, and no list has a selector', () => {
   const objects = [...bare, k.cordoned('node-0', k.NOW), k.budget('guard', { ...k.byApp('web'), maxUnavailable: 1 })];
   const { code, queries } = budget.validate(k.eviction(pods[0]), { objects });

@@ -2,6 +2,7 @@
 
 use crate::boxed_error::BoxedError;
 use crate::reader::Reader;
+use crate::scan::is_same;
 use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer, U64Deserializer};
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess};
 use std::borrow::Cow;
@@ -92,7 +93,7 @@ impl Fields<'_, '_> {
                 continue;
             }
             let key = self.entries.key.as_bytes();
-            let is_key = |name: &&str| name.len() == key.len() && name.bytes().zip(key).all(|(a, b)| a == *b);
+            let is_key = |name: &&str| is_same(name.as_bytes(), key);
             return Ok(Some(self.names.iter().position(is_key).unwrap_or(self.names.len())));
         }
         Ok(None)

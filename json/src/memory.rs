@@ -1,6 +1,6 @@
 //! What the reader remembers of the earlier items of an [`Alike`](crate::Alike) list.
 
-use crate::scan::starts_with;
+use crate::scan::{is_same, starts_with};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
@@ -62,7 +62,7 @@ impl<'a> Memory<'a> {
     /// The earlier item that had the value at the start of `rest` under this key, and the value's length.
     pub fn recall_shared(&self, key: &[u8], rest: &[u8]) -> Option<(usize, usize)> {
         let fields = self.shared.get(*self.starts.get(self.model)?..*self.starts.get(self.model + 1)?)?;
-        let (_, text) = fields.iter().find(|(known, _)| known.len() == key.len() && starts_with(known, key))?;
+        let (_, text) = fields.iter().find(|(known, _)| is_same(known, key))?;
         starts_with(rest, text).then_some((self.model, text.len()))
     }
 

@@ -21,7 +21,7 @@ fn lanes(bytes: &[u8], at: usize) -> Option<u8x16> {
 }
 
 /// Like the slice's own method, which in wasm compares one byte at a time.
-#[inline]
+#[inline(always)]
 pub fn starts_with(bytes: &[u8], start: &[u8]) -> bool {
     let Some(bytes) = bytes.get(..start.len()) else { return false };
     let differ =
@@ -30,8 +30,22 @@ pub fn starts_with(bytes: &[u8], start: &[u8]) -> bool {
         (Some(a), Some(b)) => {
             !differ(a, b) && !bytes.as_chunks().0.iter().zip(start.as_chunks().0).any(|(a, b)| differ(a, b))
         }
+        _ if start.len() >= 8 => ends(bytes, u64::from_le_bytes) == ends(start, u64::from_le_bytes),
+        _ if start.len() >= 4 => ends(bytes, u32::from_le_bytes) == ends(start, u32::from_le_bytes),
         _ => bytes.iter().zip(start).all(|(a, b)| a == b),
     }
+}
+
+/// The first and the last word, which together are all of a text that is at most twice as long.
+#[inline(always)]
+fn ends<const N: usize, Word>(bytes: &[u8], word: fn([u8; N]) -> Word) -> Option<(Word, Word)> {
+    Some((word(*bytes.first_chunk()?), word(*bytes.last_chunk()?)))
+}
+
+/// Like `==`, which in wasm compares one byte at a time.
+#[inline(always)]
+pub fn is_same(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && starts_with(a, b)
 }
 
 /// The next byte that is not white space, and its offset.

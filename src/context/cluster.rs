@@ -2,7 +2,7 @@
 
 use super::{Listing, Lookup, LookupError, Need, Slot};
 use crate::Error;
-use crate::model::{Node, Object, Origin, Owner, Pod, Reference, Sort, Time, group_of};
+use crate::model::{LabelSelector, Node, Object, Origin, Owner, Pod, Reference, Sort, Time, WorkloadKind, group_of};
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::BTreeSet;
 
@@ -215,6 +215,15 @@ impl<'a> Cluster<'a> {
             }
             found => Ok(found),
         }
+    }
+
+    /// A selector for the pods below `target`, of which `pod` is one. A custom kind's need not match them all.
+    pub fn selector_of(&self, target: &Reference, pod: &Pod<'_>) -> Lookup<Option<LabelSelector>> {
+        if target.workload_kind() == WorkloadKind::Custom {
+            return Ok(None);
+        }
+        let selector = self.owner(pod.namespace(), target)?.map(|owner| owner.selector()).transpose()?.flatten();
+        Ok(selector.filter(|selector| selector.matches(&pod.metadata.labels)))
     }
 
     /// `None` if it does not exist. Absence from a list proves nothing, and with `uncached` a list does not count.

@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 
 const DISRUPTED_LIFE: i64 = 20 * SECOND;
 const UNAVAILABLE_LIFE: i64 = 10 * SECOND;
+const FOR_REMOVAL: &str = "reserved for removal";
+const FOR_AN_UPDATE: &str = "reserved for an update";
 pub(crate) const MAX_RESERVATIONS: usize = 2000;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,15 +44,21 @@ impl BudgetStatus {
     /// What the pod is reserved for, in words.
     pub fn reservation(&self, pod: &str) -> Option<&'static str> {
         if self.disrupted_pods.contains_key(pod) {
-            Some("reserved for removal")
+            Some(FOR_REMOVAL)
         } else {
-            self.unavailable_pods.contains_key(pod).then_some("reserved for an update")
+            self.unavailable_pods.contains_key(pod).then_some(FOR_AN_UPDATE)
         }
     }
 
-    pub fn reserved_pods(&self) -> impl Iterator<Item = &str> {
+    /// Each reserved pod, and what it is reserved for.
+    pub fn reservations(&self) -> impl Iterator<Item = (&str, &'static str)> {
         let updating = self.unavailable_pods.keys().filter(|name| !self.disrupted_pods.contains_key(*name));
-        self.disrupted_pods.keys().chain(updating).map(String::as_str)
+        let leaving = self.disrupted_pods.keys().map(|name| (name.as_str(), FOR_REMOVAL));
+        leaving.chain(updating.map(|name| (name.as_str(), FOR_AN_UPDATE)))
+    }
+
+    pub fn reserved_pods(&self) -> impl Iterator<Item = &str> {
+        self.reservations().map(|(pod, _)| pod)
     }
 
     pub fn reserve(&mut self, pod: &str, operation: Operation, now: Time) {

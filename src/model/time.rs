@@ -48,7 +48,12 @@ impl fmt::Display for Time {
         let seconds = self.0.div_euclid(SECOND).clamp(-62_167_219_200, 253_402_300_799);
         let time = OffsetDateTime::from_unix_timestamp(seconds).unwrap_or(OffsetDateTime::UNIX_EPOCH);
         let ((year, month, day), (hour, minute, second)) = (time.to_calendar_date(), time.to_hms());
-        write!(f, "{year:04}-{:02}-{day:02}T{hour:02}:{minute:02}:{second:02}Z", u8::from(month))
+        // A status holds hundreds of times, and padding each number through `write!` takes several times as long.
+        let mut text = *b"0000-00-00T00:00:00Z";
+        let pairs = [(year / 100) as u8, (year % 100) as u8, month.into(), day, hour, minute, second];
+        let digits = pairs.into_iter().flat_map(|pair| [pair / 10, pair % 10]);
+        text.iter_mut().filter(|byte| **byte == b'0').zip(digits).for_each(|(byte, digit)| *byte += digit);
+        f.write_str(str::from_utf8(&text).unwrap_or_default())
     }
 }
 

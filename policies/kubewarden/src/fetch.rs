@@ -1,12 +1,13 @@
 //! Meets the core's needs from a small fixed set of queries.
 
+use crate::candidates::candidates;
 use crate::error::PolicyError;
 use crate::host::{Found, Query, ServiceAccount};
 use elsa::FrozenVec;
 use podballast_core::context::{Cluster, Fetch, Need, Resource, Slot, Supply, fetch_named};
 use podballast_core::model::fields::masks;
 use podballast_core::model::fields::readers::{ADMISSION, Readers};
-use podballast_core::model::{Object, Owner, WorkloadKind, some_of};
+use podballast_core::model::{LabelSelector, Object, Owner, WorkloadKind, some_of};
 use podballast_core::{Error, json};
 
 type Result<T> = std::result::Result<T, PolicyError>;
@@ -18,6 +19,8 @@ pub struct Fetcher<'a> {
     /// The host's answers, which the cluster's views borrow.
     fetched: &'a FrozenVec<Vec<u8>>,
     pub pod_readers: Readers,
+    /// If there are any, pods that match none of them may be left unread.
+    pub pod_selectors: Vec<LabelSelector>,
     /// The budgets or spreads from the settings.
     inline: Vec<Object<'a>>,
     listed: Vec<&'static Resource>,
@@ -33,6 +36,7 @@ impl<'a> Fetcher<'a> {
         Self {
             fetched,
             pod_readers: 0,
+            pod_selectors: Vec::new(),
             inline,
             listed: Vec::new(),
             forbidden: Vec::new(),
@@ -139,7 +143,9 @@ impl<'a> Fetcher<'a> {
             let field_masks = Some(masks(api_version, kind, readers));
             let query = Query { api_version, kind, namespace, field_masks, ..Query::default() };
             if let Found::Text(text) = query.send()? {
-                cluster.supply(slot, Supply::Pages(&[json::utf8(self.fetched.push_get(text))?]))?;
+                let list = json::utf8(self.fetched.push_get(text))?;
+                let some = (slot == Slot::Pods).then(|| candidates(list, &self.pod_selectors)).flatten();
+                cluster.supply(slot, some.as_deref().map_or(Supply::Pages(&[list]), Supply::Each))?;
                 return Ok(true);
             }
         }

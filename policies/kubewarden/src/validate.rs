@@ -89,6 +89,7 @@ fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Res
                 fetcher.needs_fresh_owners = P::needs_fresh_owners(&admission);
                 if needs.first().is_some_and(|need| need.slot == Slot::Pods) {
                     fetcher.pod_readers |= P::pod_readers(&admission);
+                    fetcher.pod_selectors = P::pod_selectors(&admission).unwrap_or_default();
                 }
                 fetcher.meet_first(cluster, needs)?;
                 // Turns go by the time of the decision, not of the first fetch.

@@ -3,7 +3,7 @@
 use podballast_core::Error;
 use podballast_core::context::{Cluster, Lookup, LookupError, Slot};
 use podballast_core::model::fields::readers::{ADAPTIVE, ADOPTION, PATCHES, Readers, SPREAD};
-use podballast_core::model::{Decision, Object, Settings};
+use podballast_core::model::{Decision, LabelSelector, Object, Settings};
 use podballast_core::ops::admit::Admission;
 use podballast_core::rules::spread;
 use podballast_kubewarden::Policy;
@@ -25,6 +25,11 @@ impl Policy for Spreads {
             spreads if spreads.iter().any(spread::reschedules) => SPREAD | ADAPTIVE,
             _ => SPREAD,
         }
+    }
+
+    fn pod_selectors(Admission { request, cluster, settings }: &Admission<'_>) -> Option<Vec<LabelSelector>> {
+        let pod = request.object().ok().filter(|_| request.is_pod_creation())?;
+        Some(vec![spread::pod_selector(&pod, cluster, settings)?])
     }
 
     /// Controllers make pods as soon as they are scaled, and a spread's patches are checked against whole templates.

@@ -129,21 +129,21 @@ impl<T> Batch<T> {
         self.reads.0.retain(|_, answer| answer.at >= waiting_since && is_recent(answer.at, now));
         let (outcomes, mut round) = self.decide_jobs(snapshot, waiting_since);
 
-        let (mut writes, mut reads) = (BTreeMap::new(), BTreeSet::new());
+        // Each decision builds on the status of the one before, so the last stands for them all.
+        let mut writes = BTreeMap::new();
+        for outcome in outcomes.iter().rev() {
+            let Outcome::Decided(decision) = outcome else { continue };
+            for effect in decision.effects.iter().rev() {
+                if let Effect::SetStatus { target, status } = effect {
+                    let write = || StatusWrite { target: target.clone(), status: status.clone() };
+                    writes.entry(title_of(target)).or_insert_with(write);
+                }
+            }
+        }
+        let mut reads = BTreeSet::new();
         for (job, outcome) in self.jobs.iter_mut().zip(outcomes) {
             match outcome {
-                Outcome::Decided(decision) => {
-                    // Each decision builds on the status of the one before, so the last stands for them all.
-                    for effect in &decision.effects {
-                        if let Effect::SetStatus { target, status } = effect {
-                            writes.insert(
-                                title_of(target),
-                                StatusWrite { target: target.clone(), status: status.clone() },
-                            );
-                        }
-                    }
-                    job.outcome = Some(Ok(decision));
-                }
+                Outcome::Decided(decision) => job.outcome = Some(Ok(decision)),
                 Outcome::Failed(error) if !job.skip_spreads(&error) => job.outcome = Some(Err(error)),
                 Outcome::Reads(more) => reads.extend(more),
                 Outcome::Failed(_) | Outcome::NeedsPods | Outcome::Postponed => {}

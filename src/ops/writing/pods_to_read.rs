@@ -5,7 +5,7 @@ use super::recount::Recount;
 use super::view::View;
 use super::{Pending, Read, Recounts};
 use crate::context::{Cluster, Lookup, LookupError, MOST_GETS, NamespacePods, Need, Resource, Slot};
-use crate::model::{LabelSelector, Pod, Reference, Request, Rule, Settings, Time, WorkloadKind};
+use crate::model::{LabelSelector, Reference, Request, Rule, Settings, Time};
 use crate::ops::admit::disrupted_pod;
 use crate::rules::budget::pdb::Pdb;
 use crate::rules::budget::{Budget, BudgetCount, is_pdb, pdb_deletion};
@@ -82,33 +82,22 @@ fn budgets_and_selectors(
         covering.extend(pdb_deletion::covering(&pod, cluster, settings)?);
     }
     let mut selectors = Vec::new();
-    if request.sub_resource == "eviction" {
+    if request.is_eviction() {
         let pdbs = Pdb::selecting(&pod, cluster)?.into_iter().filter(|pdb| surge::is_on(pdb.object));
         selectors.extend(pdbs.map(|pdb| pdb.selector));
     }
     for (budget, _) in &covering {
-        let of_target = |target| selector_of(target, &pod, cluster);
-        let of_target = budget.scope.target_ref.as_ref().map(of_target).transpose()?.flatten();
-        selectors.push(budget.scope.selector.clone().or(of_target));
+        selectors.push(budget.scope.selector_beside(&pod, cluster)?);
     }
     if let Some(Placement { name, .. }) = Placement::of(&pod).filter(|_| settings.applies(Rule::Spread)) {
         let spread = cluster.spreads(Some(pod.namespace()))?.iter().find(|spread| spread.name() == name);
         if let Some(Ok(scope)) = spread.map(SpreadScope::read) {
-            selectors.push(selector_of(&scope.target_ref, &pod, cluster)?);
+            selectors.push(cluster.selector_of(&scope.target_ref, &pod)?);
         }
     }
     let selectors = selectors.into_iter().collect::<Option<Vec<_>>>().filter(|selectors| !selectors.is_empty());
     let name = |budget: &Budget<'_>| BudgetName { is_pdb: is_pdb(budget.object), name: budget.object.name().into() };
     Ok((covering.iter().map(|(budget, _)| name(budget)).collect(), selectors))
-}
-
-/// A custom kind's selector need not match all the pods below it.
-fn selector_of(target: &Reference, pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<Option<LabelSelector>> {
-    if target.workload_kind() == WorkloadKind::Custom {
-        return Ok(None);
-    }
-    let selector = cluster.owner(pod.namespace(), target)?.map(|owner| owner.selector()).transpose()?.flatten();
-    Ok(selector.filter(|selector| selector.matches(&pod.metadata.labels)))
 }
 
 fn budget_named<'a>(name: &str, namespace: &str, cluster: &'a Cluster<'a>) -> Lookup<Option<Budget<'a>>> {

@@ -14,7 +14,7 @@ pub mod pdb_deletion;
 #[cfg(test)]
 mod pdb_deletion_tests;
 mod pod_counts;
-mod pod_fields;
+mod pods_read;
 mod remedy;
 mod scope;
 mod spec;
@@ -37,7 +37,7 @@ pub use kruise_updates::{
 };
 pub use options::{Grouping, Options, UnreadyPods};
 pub use pod_counts::PodCounts;
-pub use pod_fields::pod_readers;
+pub use pods_read::{pod_readers, pod_selectors};
 pub use remedy::Remedy;
 pub use scope::Scope;
 pub use spec::{Budget, Limit, OPERATIONS_ANNOTATION, TOTAL_ANNOTATION, Terms, is_pdb};

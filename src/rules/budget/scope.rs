@@ -30,6 +30,12 @@ impl Scope {
         }
     }
 
+    /// A selector for all the pods that are in scope together with this one, if there is one.
+    pub fn selector_beside(&self, pod: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<Option<LabelSelector>> {
+        let of_target = self.target_ref.as_ref().map(|target| cluster.selector_of(target, pod)).transpose()?;
+        Ok(self.selector.clone().or(of_target.flatten()))
+    }
+
     /// Why the pod is in scope, or `None` if it is not.
     pub fn covers(&self, pod: &Pod<'_>, chain: &OwnerChain<'_>, cluster: &Cluster<'_>) -> Lookup<Option<String>> {
         if let Some(selector) = self.selector.as_ref().filter(|selector| selector.matches(&pod.metadata.labels)) {

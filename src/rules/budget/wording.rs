@@ -40,8 +40,9 @@ impl BudgetState<'_> {
 
     /// The pods that hold slots, and why.
     pub fn holders(&self) -> Vec<(&str, &str)> {
-        let reserved = self.status.reserved_pods().map(|pod| (pod, self.status.reservation(pod).unwrap_or_default()));
-        reserved.chain(self.unavailable.iter().map(|(pod, why)| (pod.name(), why.describe()))).collect()
+        let mut holders: Vec<(&str, &str)> = self.status.reservations().collect();
+        holders.extend(self.unavailable.iter().map(|(pod, why)| (pod.name(), why.describe())));
+        holders
     }
 
     /// `4 of 5 pods are available and 4 must be (maxUnavailable 20%)`.

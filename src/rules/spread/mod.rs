@@ -16,7 +16,7 @@ mod validate;
 
 pub use costs::pod_effects;
 pub use fill::MIN_REPLICAS;
-pub use place::place;
+pub use place::{place, pod_selector};
 pub use release::{not_released, release};
 pub use spec::{Placement, Plan, Spread, SpreadScope, follows_scale, reschedules};
 pub use state::SpreadState;

@@ -6,8 +6,8 @@
 //! A terminating pod keeps its name, so the names change with each period of the clock. None is given out at the end of
 //! a period, which lets the pods of one period show in every list before the next one counts them.
 
-use crate::json::compare;
 use crate::model::{Pod, SECOND, Time, WorkloadKind, hash};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The subset and the place of a pod, as in `zone-a/3`. Only a spread with a fill needs it, for its deletion costs.
 pub(super) const PLACE: &str = "podballast.dev/place";
@@ -48,10 +48,11 @@ pub(super) fn claim(pod: &Pod<'_>, claim: &Claim<'_>, pods: &[Pod<'_>], request:
     let prefix: String = pod.metadata.generate_name.chars().take(LONGEST_PREFIX).collect();
     let owner = owner_of(pod);
     let period = now.0.div_euclid(PERIOD);
-    let holder =
-        |name: &str| pods.binary_search_by(|pod| compare(pod.name(), name)).ok().and_then(|index| pods.get(index));
+    let by_suffix: FxHashMap<&str, &Pod<'_>> =
+        pods.iter().filter_map(|pod| Some((pod.name().strip_prefix(&prefix)?, pod))).collect();
+    let holder = |suffix: &str| by_suffix.get(suffix).copied();
 
-    let recorded: rustc_hash::FxHashSet<i64> = pods
+    let recorded: FxHashSet<i64> = pods
         .iter()
         .filter(|other| claim.is_numbered && other.is_active() && owner_of(other) == owner)
         .filter_map(|other| other.annotation(PLACE)?.strip_prefix(claim.subset)?.strip_prefix('/')?.parse().ok())
@@ -60,28 +61,26 @@ pub(super) fn claim(pod: &Pod<'_>, claim: &Claim<'_>, pods: &[Pod<'_>], request:
     let is_held_by_name = |place: i64| {
         let parts = [owner, claim.subset, &place.to_string(), "spare"];
         let [first @ .., _] = &parts;
-        [&first[..], &parts]
-            .iter()
-            .any(|parts| holder(&[&*prefix, &hash::suffix(parts)].concat()).is_some_and(Pod::is_active))
+        [&first[..], &parts].iter().any(|parts| holder(&hash::suffix(parts)).is_some_and(Pod::is_active))
     };
     let places = (0..claim.places)
         .filter(|&place| !(claim.is_numbered && (recorded.contains(&place) || is_held_by_name(place))));
 
     let first_name = hash::of(&[owner, &period.to_string()]);
-    let named = places.map(|place| (place, [&*prefix, &suffix(first_name, claim.position, place)].concat()));
+    let named = places.map(|place| (place, suffix(first_name, claim.position, place)));
     // The candidates are fixed before the taken names are dropped. Otherwise two requests with different lists of pods
     // could choose among different places, and together exceed the cap.
-    let vacant = named.filter(|(_, name)| !holder(name).is_some_and(Pod::is_active));
+    let vacant = named.filter(|(_, suffix)| !holder(suffix).is_some_and(Pod::is_active));
     let mut candidates: Vec<_> = vacant.take(usize::try_from(claim.room.min(MOST_CANDIDATES)).unwrap_or(0)).collect();
     if candidates.is_empty() {
         return Claimed::Nothing;
     }
-    candidates.retain(|(_, name)| holder(name).is_none());
+    candidates.retain(|(_, suffix)| holder(suffix).is_none());
     let next_period = Time((period + 1) * PERIOD);
     match hash::of(&[request]).checked_rem(candidates.len() as u64).filter(|_| now < next_period.plus(-PAUSE)) {
         Some(pick) => {
-            let (place, name) = candidates.swap_remove(pick as usize);
-            Claimed::Place(place, name)
+            let (place, suffix) = candidates.swap_remove(pick as usize);
+            Claimed::Place(place, prefix + &suffix)
         }
         None => Claimed::Later(next_period),
     }
@@ -106,6 +105,6 @@ mod tests {
     #[test]
     fn no_two_places_of_a_spread_have_one_name() {
         let names = (0..4).flat_map(|subset| (0..25_000).map(move |place| suffix(u64::MAX, (subset, 4), place)));
-        assert_eq!(names.collect::<rustc_hash::FxHashSet<_>>().len(), 100_000);
+        assert_eq!(names.collect::<FxHashSet<_>>().len(), 100_000);
     }
 }

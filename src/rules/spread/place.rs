@@ -9,7 +9,9 @@ use super::subset::subset_path;
 use crate::context::{Cluster, End, Lookup, OwnerChain, all};
 use crate::json;
 use crate::model::patch::{diff, entry};
-use crate::model::{DELETION_COST, Decision, Effect, Pod, Reason, Request, Settings, Status, Step, Target, title};
+use crate::model::{
+    DELETION_COST, Decision, Effect, LabelSelector, Pod, Reason, Request, Settings, Status, Step, Target, title,
+};
 
 /// Pricing a place takes a step for each one before it, and a stored count could be anything.
 const MOST_PRICED_PLACES: i64 = 100_000;
@@ -76,6 +78,11 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
         effects: choice.status.map(reserve).into_iter().collect(),
         ..Decision::after(steps, Reason::Placed, message)
     })
+}
+
+/// A selector for all the pods that a new pod's placement counts. `None` if any pod may matter.
+pub fn pod_selector(new: &Pod<'_>, cluster: &Cluster<'_>, settings: &Settings) -> Option<LabelSelector> {
+    cluster.selector_of(&spread_for(new, cluster, settings).ok()??.scope.target_ref, new).ok()?
 }
 
 /// The first spread, by name, that targets one of the pod's owners and selects it.
