@@ -61,21 +61,20 @@ pub fn token(bytes: &[u8], at: usize) -> (u8, usize) {
 fn token_after_space(bytes: &[u8], mut at: usize) -> (u8, usize) {
     loop {
         match byte(bytes, at) {
-            // Indentation is most of what `kubectl get -o json` prints.
-            b'\n' => {
-                at += 1;
-                while let Some(chunk) = lanes(bytes, at) {
-                    let spaces = chunk.simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize;
-                    at += spaces;
-                    if spaces < 16 {
-                        break;
-                    }
-                }
-            }
+            b'\n' => at += 1 + indentation(bytes, at + 1),
             b' ' | b'\t' | b'\r' => at += 1,
             next => return (next, at),
         }
     }
+}
+
+/// Counts up to 48 spaces. They are most of what `kubectl get -o json` prints, and a loop over them would be mispredicted.
+#[inline(always)]
+fn indentation(bytes: &[u8], at: usize) -> usize {
+    let Some(line) = bytes.get(at..).and_then(<[u8]>::first_chunk::<48>) else { return 0 };
+    let spaces =
+        |at| lanes(line, at).map_or(0, |chunk| u64::from(chunk.simd_eq(u8x16::splat(b' ')).to_bitmask()) << at);
+    (spaces(0) | spaces(16) | spaces(32)).trailing_ones() as usize
 }
 
 /// The offset of the next quote, backslash or control character.
