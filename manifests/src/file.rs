@@ -1,10 +1,6 @@
 //! One file's documents as JSON text, whose lines are the file's own.
 
-#[cfg(not(target_family = "wasm"))]
-use crate::large_list::to_json;
-#[cfg(target_family = "wasm")]
-use crate::yaml::to_json;
-use crate::{Location, ManifestError};
+use crate::{Location, ManifestError, large_list};
 use podballast_core::Error;
 use podballast_core::json::{self, Raw, Text};
 use std::borrow::Cow;
@@ -32,7 +28,7 @@ impl File {
             Some(Err(error)) if text.len() > LARGEST_FLOW_YAML => return Err(error.in_file(&name)),
             _ => {
                 let is_json = text.trim_start_matches(|c: char| is_blank(c) || "{[".contains(c)).starts_with('"');
-                let (json, warnings) = to_json(&mut text).map_err(|mut error| match as_json {
+                let (json, warnings) = large_list::to_json(&mut text).map_err(|mut error| match as_json {
                     Some(Err(json_error)) if is_json => json_error.in_file(&name),
                     _ => {
                         error

@@ -11,6 +11,10 @@ const PART_BYTES: usize = 2 << 20;
 
 /// The same as [`yaml::to_json`].
 pub fn to_json(text: &mut String) -> Result<(String, Vec<ManifestError>), ManifestError> {
+    // A module has one thread, and its memory never shrinks.
+    if cfg!(target_family = "wasm") {
+        return yaml::to_json(text);
+    }
     let threads = thread::available_parallelism().map_or(1, NonZero::get);
     in_parts(text, PART_BYTES, threads)
 }

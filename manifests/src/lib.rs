@@ -5,7 +5,6 @@ mod definition;
 mod error;
 mod file;
 mod head;
-#[cfg(not(target_family = "wasm"))]
 mod large_list;
 mod pages;
 mod targets;
