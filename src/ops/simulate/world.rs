@@ -67,7 +67,15 @@ pub(super) fn rewrite<'a, Spec: Deserialize<'a> + Default, Status: Deserialize<'
 ) -> Result<(), Error> {
     let mut value: Value = object.view()?;
     change(&mut value);
-    listing.get_or_insert_default().put(Object::parse(texts.push_get(value.to_string()), object.origin)?);
+    let mut changed = Object::parse(texts.push_get(value.to_string()), object.origin)?;
+    // A workload's pods share these, which spares each later count from reading a copy for every pod.
+    if changed.metadata.controller() == object.metadata.controller() {
+        changed.metadata.owner_references = object.metadata.owner_references.clone();
+    }
+    if changed.metadata.labels.iter().eq(object.metadata.labels.iter()) {
+        changed.metadata.labels = object.metadata.labels.clone();
+    }
+    listing.get_or_insert_default().put(changed);
     Ok(())
 }
 
