@@ -9,14 +9,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 /// By then every request that waits for the write has been refused.
 const SLOWEST_WRITE: Duration = Duration::from_secs(4);
-
-/// In a storm, a write is followed by a pause as long as itself, if that is within these bounds.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
-const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 pub type Caller = oneshot::Sender<Result<Decision, Error>>;
 type Waiting = Vec<(Job<Caller>, Reads)>;
@@ -70,10 +66,8 @@ impl Batcher {
                 self.store.cache.write().remember(&namespace, &round.recounts);
             }
 
-            let started = Instant::now();
             let failures = self.write(round.budget_writes, round.spread_writes).await;
-            let (write_time, answers) = (started.elapsed(), batch.settle(&failures));
-            let is_storm = answers.len() > 1 || self.waiting.lock().get(&namespace).is_some_and(|all| !all.is_empty());
+            let answers = batch.settle(&failures);
             if !answers.is_empty() {
                 self.store.metrics.batch_size.observe(answers.len() as f64);
             }
@@ -86,9 +80,6 @@ impl Batcher {
             if !failures.is_empty() {
                 // Two replicas that conflict must not try again in step.
                 sleep(Duration::from_micros(fastrand::u64(..5000))).await;
-            } else if is_storm && write_time > SHORTEST_PAUSE {
-                // The callers that were answered come back at once, and one write for them all spares the API server.
-                sleep(write_time.min(LONGEST_PAUSE)).await;
             }
         }
     }
