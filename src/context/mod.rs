@@ -6,6 +6,7 @@ mod describe;
 mod fetch;
 mod label_index;
 mod listing;
+mod matching_pods;
 mod misspelt_kind;
 mod namespace_pods;
 mod need;

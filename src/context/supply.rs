@@ -16,21 +16,33 @@ pub enum Supply<'s, 'a> {
     Pages(&'s [&'a str]),
 }
 
+/// A page of a list, as the API server returns it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Page<'a, Items> {
+    #[serde(borrow, default)]
+    api_version: Text<'a>,
+    #[serde(default)]
+    kind: Text<'a>,
+    pub items: Option<Items>,
+}
+
+impl<'a, Items: Deserialize<'a>> Page<'a, Items> {
+    /// `kind` is then that of the items.
+    pub fn read(text: &'a str, slot: Slot) -> Result<Self, Error> {
+        let page: Self = json::read(text).map_err(|error| error.under(slot.path()))?;
+        // Anything but a list, such as a Status, is an error and not an empty list.
+        let kind = page.kind.strip_suffix("List").ok_or_else(|| Error::at(slot.path(), "expected a list"))?;
+        Ok(Self { kind: kind.to_owned().into(), ..page })
+    }
+}
+
 impl<'a> Supply<'_, 'a> {
     fn read<Spec, Status>(self, slot: Slot) -> Result<Vec<Object<'a, Spec, Status>>, Error>
     where
         Spec: Deserialize<'a> + Default,
         Status: Deserialize<'a> + Default + Inherit,
     {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct List<'a, T: Inherit> {
-            #[serde(borrow, default)]
-            api_version: Text<'a>,
-            #[serde(default)]
-            kind: Text<'a>,
-            items: Option<Alike<T>>,
-        }
         let mut objects: Vec<Object<'a, Spec, Status>> = Vec::new();
         let origin = |index: usize| Origin { field: slot.path(), index: index.try_into().ok() };
         match self {
@@ -40,16 +52,12 @@ impl<'a> Supply<'_, 'a> {
             }
             Self::Pages(pages) => {
                 for page in pages {
-                    let list: List<'a, Object<'a, Spec, Status>> =
-                        json::read(page).map_err(|error| error.under(slot.path()))?;
-                    // Anything but a list, such as a Status, is an error and not an empty list.
-                    let kind =
-                        list.kind.strip_suffix("List").ok_or_else(|| Error::at(slot.path(), "expected a list"))?;
-                    let (first, mut items) = (objects.len(), list.items.map(|items| items.0).unwrap_or_default());
+                    let Page { api_version, kind, items } = Page::<Alike<Object<'a, Spec, Status>>>::read(page, slot)?;
+                    let (first, mut items) = (objects.len(), items.map(|items| items.0).unwrap_or_default());
                     for (index, object) in (first..).zip(&mut items) {
                         object.origin = origin(index);
                         if object.kind.is_empty() && slot != Slot::Pods {
-                            (object.api_version, object.kind) = (list.api_version.clone(), kind.to_owned().into());
+                            (object.api_version, object.kind) = (api_version.clone(), kind.clone());
                         }
                     }
                     if first == 0 { objects = items } else { objects.append(&mut items) }

@@ -1,6 +1,5 @@
 //! Meets the core's needs from a small fixed set of queries.
 
-use crate::candidates::candidates;
 use crate::error::PolicyError;
 use crate::host::{Found, Query, ServiceAccount};
 use elsa::FrozenVec;
@@ -144,8 +143,10 @@ impl<'a> Fetcher<'a> {
             let query = Query { api_version, kind, namespace, field_masks, ..Query::default() };
             if let Found::Text(text) = query.send()? {
                 let list = json::utf8(self.fetched.push_get(text))?;
-                let some = (slot == Slot::Pods).then(|| candidates(list, &self.pod_selectors)).flatten();
-                cluster.supply(slot, some.as_deref().map_or(Supply::Pages(&[list]), Supply::Each))?;
+                match slot {
+                    Slot::Pods => cluster.supply_matching_pods(list, &self.pod_selectors)?,
+                    _ => cluster.supply(slot, Supply::Pages(&[list]))?,
+                }
                 return Ok(true);
             }
         }

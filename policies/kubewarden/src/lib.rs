@@ -1,6 +1,5 @@
 //! The waPC shell around the core. It fetches what the core asks for and holds no rule.
 
-mod candidates;
 mod error;
 mod fetch;
 mod host;
