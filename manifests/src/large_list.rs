@@ -12,20 +12,18 @@ const PART_BYTES: usize = 2 << 20;
 /// The same as [`yaml::to_json`].
 pub fn to_json(text: &mut String) -> Result<(String, Vec<ManifestError>), ManifestError> {
     // A module has one thread, and its memory never shrinks.
-    if cfg!(target_family = "wasm") {
+    if cfg!(target_family = "wasm") || text.len() <= PART_BYTES || !text.starts_with(HEAD) {
         return yaml::to_json(text);
     }
     let threads = thread::available_parallelism().map_or(1, NonZero::get);
     in_parts(text, PART_BYTES, threads)
 }
 
+/// `text` starts with [`HEAD`].
 fn in_parts(text: &mut String, size: usize, threads: usize) -> Result<(String, Vec<ManifestError>), ManifestError> {
     let (mut items, mut converted) = (String::new(), 0);
     // Whatever cannot be converted alone stays in the text, and so does the last part, with the list's end.
-    while let Some((json, bytes)) = text
-        .get(HEAD.len() + converted..)
-        .filter(|_| text.starts_with(HEAD))
-        .and_then(|rest| next_parts(rest, size, threads))
+    while let Some((json, bytes)) = text.get(HEAD.len() + converted..).and_then(|rest| next_parts(rest, size, threads))
     {
         items.extend(json);
         converted += bytes;
