@@ -22,6 +22,12 @@ pub struct GroupKind<'a> {
     pub kind: Text<'a>,
 }
 
+impl GroupKind<'_> {
+    pub fn is_pod(&self) -> bool {
+        self.group.is_empty() && self.kind == "Pod"
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct User<'a> {
@@ -95,7 +101,7 @@ impl<'a> Request<'a> {
 
     /// Whether the request is about a pod or one of its subresources. An eviction is about an Eviction.
     pub fn is_about_a_pod(&self) -> bool {
-        self.kind().is_ok_and(|kind| kind.group.is_empty() && kind.kind == "Pod")
+        self.kind().is_ok_and(|kind| kind.is_pod())
     }
 
     /// A host that gets no decision denies, except that it admits a pod's creation unplaced.

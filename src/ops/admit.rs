@@ -194,8 +194,7 @@ impl Admission<'_> {
 
     /// The decision on a deletion, eviction or update of a pod.
     fn pod_request(&self, extras: Extras<'_>) -> Lookup<Option<Decision>> {
-        let (request, kind) = (self.request, self.request.kind()?);
-        let is_pod = kind.group.is_empty() && kind.kind == "Pod";
+        let (request, is_pod) = (self.request, self.request.kind()?.is_pod());
         let decision = match (request.verb()?, request.sub_resource.as_str()) {
             (Verb::Create, "eviction") => self.eviction(extras)?,
             (Verb::Delete, "") if is_pod => self.disruption(&request.old_object()?, Operation::Delete, extras)?,
