@@ -60,6 +60,22 @@ row('B7', 'an in-place state that cannot be read leaves the pod protected', () =
   assert.equal(ok('admit', { request: k.eviction(pods[0]), context }).code, 429);
 });
 
+row('B22', 'a pod that reports another digest of its image is protected, unless its image may have changed', () => {
+  const budgets = [k.budget('guard', { ...k.byApp('web'), minAvailable: 5 })];
+  const evict = (generation, runs) => {
+    const pods = k
+      .podsOf(web, 5, () => ({ meta: { generation } }))
+      .map((pod) => k.running(pod, 'app@sha256:index', 'app@sha256:platform', runs));
+    return ok('admit', { request: k.eviction(pods[0]), context: k.context({ pods, owners: [web], budgets }) }).reason;
+  };
+  assert.equal(evict(1), 'BudgetExhausted');
+  for (const generation of [undefined, 2]) {
+    assert.equal(evict(generation, 'app@sha256:index'), 'BudgetExhausted');
+    assert.equal(evict(generation, 'app@sha256:platform'), 'PodUnavailable');
+    assert.equal(evict(generation), 'PodUnavailable');
+  }
+});
+
 row('B10', 'the pods of an owner that is gone can be deleted, but not evicted', () => {
   const gone = k.workload('StatefulSet', 'web', 3);
   const [pods, notFound] = [k.podsOf(gone), [{ ...k.refTo(gone), namespace: 'shop' }]];
@@ -217,7 +233,7 @@ test('every documented difference has a test', () => {
   const documented = [...readFileSync(`${root}docs/kruise.md`, 'utf8').matchAll(/^\| ([BSRD]\d+) /gm)].map(
     ([, id]) => id,
   );
-  assert.equal(documented.length, 48);
+  assert.equal(documented.length, 49);
   assert.deepEqual(
     documented.filter((id) => !rows.has(id)),
     [],

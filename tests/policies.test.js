@@ -179,33 +179,35 @@ test('an eviction that only a PodDisruptionBudget covers takes one query and no 
   assert.equal(budget.validate(k.deletion(pods[1]), { objects: [web, set, ...pods.slice(1), native] }).code, 429);
 });
 
-test('container statuses are listed only where a pod under the same budget pins a digest or was updated in place', () => {
+test('containers are listed only where a pod under the same budget has been changed', () => {
   const limit = k.budget('guard', { targetRef: k.refTo(web), maxUnavailable: 1 });
-  const running = (pod, image, imageID) => ({
-    ...pod,
-    spec: { ...pod.spec, containers: [{ name: 'app', image }] },
-    status: { ...pod.status, containerStatuses: [{ name: 'app', image: 'app:1', imageID }] },
-  });
+  const withMetadata = (pod, more) => ({ ...pod, metadata: { ...pod.metadata, ...more } });
+  const changed = (pod) => withMetadata(pod, { generation: 2 });
+  const pinned = (pod, digest) => k.running(pod, 'app@sha256:2', `app@sha256:${digest}`);
   const state = JSON.stringify({ lastContainerStatuses: { app: { imageID: 'old' } } });
-  const annotated = (pod) => ({
-    ...pod,
-    metadata: { ...pod.metadata, annotations: { 'apps.kruise.io/inplace-update-state': state } },
-  });
+  const updated = (pod, imageID) =>
+    withMetadata(k.running(pod, 'app:2', imageID), { annotations: { 'apps.kruise.io/inplace-update-state': state } });
+  const extent = ({ field_masks: masks }) =>
+    (masks.includes('status.containerStatuses.imageID') && 'statuses') ||
+    (masks.includes('spec.containers.image') ? 'images' : 'least');
   const evict = (first, second, ...others) => {
     const objects = [web, set, limit, first, second, ...pods.slice(2), ...others];
     const { accepted, queries } = budget.validate(k.eviction(first), { objects });
-    const lists = queries.filter(({ kind, name }) => kind === 'Pod' && !name);
-    return [accepted, ...lists.map(({ field_masks }) => field_masks.includes('status.containerStatuses.imageID'))];
+    return [accepted, ...queries.filter(({ kind, name }) => kind === 'Pod' && !name).map(extent)];
   };
-  const pinned = (pod, digest) => running(pod, 'app@sha256:2', `app@sha256:${digest}`);
+  const [first, second] = pods;
   const db = k.workload('StatefulSet', 'db', 1);
-  assert.deepEqual(evict(pods[0], pods[1]), [true, false]);
-  assert.deepEqual(evict(pods[0], pods[1], db, pinned(k.pod('db-0', db), 1)), [true, false]);
-  assert.deepEqual(evict(pinned(pods[0], 2), pinned(pods[1], 2)), [true, true]);
-  assert.deepEqual(evict(pinned(pods[0], 2), pinned(pods[1], 1)), [false, true]);
-  assert.deepEqual(evict(pods[0], pinned(pods[1], 1)), [false, false, true]);
-  assert.deepEqual(evict(pods[0], annotated(running(pods[1], 'app:2', 'old'))), [false, false, true]);
-  assert.deepEqual(evict(pods[0], annotated(running(pods[1], 'app:2', 'new'))), [true, false, true]);
+  assert.deepEqual(evict(first, second), [true, 'least']);
+  assert.deepEqual(evict(pinned(first, 1), pinned(second, 1)), [true, 'least']);
+  assert.deepEqual(evict(first, second, db, changed(pinned(k.pod('db-0', db), 1))), [true, 'least']);
+  assert.deepEqual(evict(first, changed(withMetadata(second, { deletionTimestamp: k.NOW }))), [false, 'least']);
+  assert.deepEqual(evict(first, changed(second)), [true, 'least', 'images']);
+  assert.deepEqual(evict(...[first, second].map((pod) => withMetadata(pod, { generation: 0 }))), [true, 'images']);
+  assert.deepEqual(evict(changed(pinned(first, 2)), changed(pinned(second, 2))), [true, 'statuses']);
+  assert.deepEqual(evict(pinned(first, 2), changed(pinned(second, 1))), [false, 'least', 'statuses']);
+  assert.deepEqual(evict(first, changed(pinned(second, 1))), [false, 'least', 'images', 'statuses']);
+  assert.deepEqual(evict(first, updated(second, 'old')), [false, 'least', 'statuses']);
+  assert.deepEqual(evict(first, updated(second, 'new')), [true, 'least', 'statuses']);
 });
 
 test('among many other pods, a verdict is what it is without them, unless a budget counts them', () => {
@@ -331,6 +333,20 @@ test('a list that RBAC forbids is never sent, since the host would not answer it
     mayUse: lacking('podunavailablebudgets', 'list'),
   };
   assert.equal(budget.validate(k.deletion(pods[0]), withoutKruise, settings).accepted, true);
+});
+
+test('the right to list is asked for once for all namespaces, and a right to one namespace is enough', () => {
+  const settings = { serviceAccount: { namespace: 'kubewarden', name: 'policy-server' } };
+  const ask = (...namespaces) => {
+    const mayUse = ({ resource_attributes: asked }) => namespaces.includes(asked.namespace);
+    const { message, queries } = budget.validate(k.deletion(pods[0]), { objects: [...bare, guard], mayUse }, settings);
+    const reviews = queries.flatMap((query) => query.subject_access_review ?? []);
+    return { message, namespaces: [...new Set(reviews.map((review) => review.resource_attributes.namespace))] };
+  };
+  assert.deepEqual(ask(null).namespaces, [null]);
+  assert.match(ask(null).message, /no slot left/);
+  assert.match(ask('shop').message, /no slot left/);
+  assert.match(ask('other').message, /is forbidden/);
 });
 
 test('a pod whose place has no free name is refused with 429, and gets the place in the next period', () => {

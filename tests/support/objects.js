@@ -55,6 +55,13 @@ export function pod(name, owner, { ready = true, node = 'node-0', phase = 'Runni
   };
 }
 
+/** The pod with `image` in its spec, and a container that runs `imageID` under the name `runs`. */
+export const running = (pod, image, imageID, runs = 'app:1') => ({
+  ...pod,
+  spec: { ...pod.spec, containers: [{ name: 'app', image }] },
+  status: { ...pod.status, containerStatuses: [{ name: 'app', image: runs, imageID }] },
+});
+
 export const podsOf = (owner, count = owner.spec.replicas, options = () => ({})) =>
   range(count).map((i) => pod(`${owner.metadata.name}-${i}`, owner, options(i)));
 export const isReady = ({ status }) =>

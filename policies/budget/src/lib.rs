@@ -2,7 +2,7 @@
 
 use podballast_core::Error;
 use podballast_core::context::{Lookup, Slot};
-use podballast_core::model::fields::readers::{BUDGET, IMAGES, Readers, SIDECARS};
+use podballast_core::model::fields::readers::{BUDGET, DIGESTS, IMAGES, Readers, SIDECARS};
 use podballast_core::model::{Decision, LabelSelector, Object, Settings};
 use podballast_core::ops::admit::{Admission, disrupted_pod};
 use podballast_core::rules::budget;
@@ -19,7 +19,7 @@ impl Policy for Budgets {
 
     fn pod_readers(Admission { request, cluster, .. }: &Admission<'_>) -> Readers {
         let pod = disrupted_pod(request, cluster).ok().flatten();
-        pod.map_or(BUDGET | IMAGES | SIDECARS, |pod| budget::pod_readers(&pod, cluster))
+        pod.map_or(BUDGET | DIGESTS | IMAGES | SIDECARS, |pod| budget::pod_readers(&pod, cluster))
     }
 
     fn pod_selectors(Admission { request, cluster, .. }: &Admission<'_>) -> Option<Vec<LabelSelector>> {

@@ -45,7 +45,9 @@ fn add(masks: &mut Vec<String>, parent: &str, field: &Field, readers: Readers) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::readers::{ADAPTIVE, ADMISSION, ADOPTION, BUDGET, IMAGES, PATCHES, PROTECTION, SIDECARS, SPREAD};
+    use super::super::readers::{
+        ADAPTIVE, ADMISSION, ADOPTION, BUDGET, DIGESTS, IMAGES, PATCHES, PROTECTION, SIDECARS, SPREAD,
+    };
     use super::*;
 
     fn beyond_metadata(api_version: &str, kind: &str, readers: Readers) -> String {
@@ -56,17 +58,21 @@ mod tests {
     fn each_policy_lists_only_what_it_reads_of_pods() {
         let pods = |readers| beyond_metadata("v1", "Pod", readers);
         assert_eq!(pods(PROTECTION), "status.phase");
+        assert_eq!(pods(BUDGET), "spec.nodeName status.phase status.conditions.type status.conditions.status");
         assert_eq!(
-            pods(BUDGET),
+            pods(BUDGET | DIGESTS),
             "spec.nodeName spec.containers.image status.phase status.conditions.type status.conditions.status"
         );
         assert_eq!(
-            pods(BUDGET | IMAGES),
+            pods(BUDGET | DIGESTS | IMAGES),
             "spec.nodeName spec.containers.name spec.containers.image status.phase status.conditions.type \
              status.conditions.status status.containerStatuses.name status.containerStatuses.image \
              status.containerStatuses.imageID status.containerStatuses.containerID"
         );
-        assert_eq!(pods(BUDGET | IMAGES | SIDECARS).replace(" spec.containers.env", ""), pods(BUDGET | IMAGES));
+        assert_eq!(
+            pods(BUDGET | DIGESTS | IMAGES | SIDECARS).replace(" spec.containers.env", ""),
+            pods(BUDGET | DIGESTS | IMAGES)
+        );
         let status = "status.phase status.conditions.type status.conditions.status status.conditions.reason";
         assert_eq!(pods(SPREAD), "spec.nodeName status.phase");
         assert_eq!(pods(SPREAD | ADAPTIVE), format!("spec.nodeName {status}"));

@@ -3,8 +3,8 @@
 use super::common::{ANNOTATIONS, LABEL_SELECTOR, METADATA, NODE_SELECTOR, PREFERRED_TERM, TOLERATION};
 use super::field::{Field, Shape, field, map, object, plain, presence};
 use super::readers::{
-    ADAPTIVE, ADMISSION, ADOPTION, BUDGET, DRAIN, IMAGES, LINT, PATCHES, QUESTIONS, RECONCILE, ROLLOUT, SCHEDULING,
-    SIDECARS, SPREAD, SURGE,
+    ADAPTIVE, ADMISSION, ADOPTION, BUDGET, DIGESTS, DRAIN, IMAGES, LINT, PATCHES, QUESTIONS, RECONCILE, ROLLOUT,
+    SCHEDULING, SIDECARS, SPREAD, SURGE,
 };
 
 const RESOURCES: Field = object("resources", &[map("requests"), map("limits")]).by(SCHEDULING);
@@ -18,7 +18,7 @@ const DEVICES: Field = object("volumeDevices", &[plain("name"), plain("devicePat
 
 const CONTAINER: &[Field] = &[
     plain("name").by(IMAGES | QUESTIONS),
-    plain("image").by(BUDGET | QUESTIONS),
+    plain("image").by(DIGESTS | QUESTIONS),
     field("env", Shape::Named("IS_INJECTED", &[plain("name"), plain("value")])).by(SIDECARS),
     RESOURCES,
     PORTS,

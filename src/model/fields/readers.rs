@@ -1,6 +1,6 @@
 //! The rules that read a field. Each is one bit, so `BUDGET | SPREAD` names two.
 
-pub type Readers = u16;
+pub type Readers = u32;
 
 /// A budget's admission of a pod's disruption.
 pub const BUDGET: Readers = 1;
@@ -28,12 +28,14 @@ pub const LINT: Readers = 1 << 11;
 pub const WEBHOOK: Readers = 1 << 12;
 /// Whether a second pod can run beside the first, in the webhook, `drain` and `lint`.
 pub const SURGE: Readers = 1 << 13;
-/// A budget, only of a pod that pins a digest or has been updated in place.
+/// A budget, only of a pod that has been updated in place, or that pins a digest and whose spec has changed.
 pub const IMAGES: Readers = 1 << 14;
 /// A spread, only if its strategy is `Adaptive`.
 pub const ADAPTIVE: Readers = 1 << 15;
+/// A budget, only of a pod whose spec has changed, to see whether it pins a digest.
+pub const DIGESTS: Readers = 1 << 16;
 
-pub const ADMISSION: Readers = BUDGET | IMAGES | SPREAD | ADAPTIVE | PROTECTION;
+pub const ADMISSION: Readers = BUDGET | DIGESTS | IMAGES | SPREAD | ADAPTIVE | PROTECTION;
 /// The operations that only answer questions. No admission host runs them.
 pub const QUESTIONS: Readers = ROLLOUT | SCHEDULING | DRAIN | LINT;
 pub const ALL: Readers = Readers::MAX;

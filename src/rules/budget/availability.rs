@@ -2,14 +2,15 @@
 
 use crate::Error;
 use crate::json::{self, Raw, Text};
-use crate::model::fields::readers::{BUDGET, IMAGES, Readers, SIDECARS};
+use crate::model::fields::readers::{BUDGET, DIGESTS, IMAGES, Readers, SIDECARS};
 use crate::model::{Container, ContainerStatus, Phase, Pod};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
 const UNAVAILABLE_LABEL_PREFIX: &str = "unavailable-pod.kruise.io/";
-const GRACE: &str = "apps.kruise.io/inplace-update-grace";
-const STATE: &str = "apps.kruise.io/inplace-update-state";
+// Early releases of Kruise wrote these two annotations without their prefix.
+const GRACE: [&str; 2] = ["apps.kruise.io/inplace-update-grace", "inplace-update-grace"];
+const STATE: [&str; 2] = ["apps.kruise.io/inplace-update-state", "inplace-update-state"];
 const RUNTIME_META: &str = "apps.kruise.io/runtime-containers-meta";
 const SIDECAR_STATE: &str = "kruise.io/sidecarset-inplace-update-state";
 const SIDECAR_SETS: &str = "kruise.io/sidecarset-injected-list";
@@ -43,7 +44,22 @@ impl Unavailable {
 
 /// Why the pod is unavailable, or `None` if it is available.
 pub fn unavailability(pod: &Pod<'_>) -> Result<Option<Unavailable>, Error> {
-    Ok(Some(if pod.is_terminating() {
+    if let Some(why) = without_containers(pod) {
+        return Ok(Some(why));
+    }
+    let has_update = has_update_annotation(pod);
+    Ok(if has_update && is_updating_in_place(pod)? {
+        Some(Unavailable::UpdatingInPlace)
+    } else if has_update && is_updating_sidecar(pod)? {
+        Some(Unavailable::UpdatingSidecar)
+    } else {
+        runs_other_digest(pod)?.then_some(Unavailable::OtherDigest)
+    })
+}
+
+/// Why the pod is unavailable, whatever its containers run.
+fn without_containers(pod: &Pod<'_>) -> Option<Unavailable> {
+    Some(if pod.is_terminating() {
         Unavailable::Terminating
     } else if pod.is_finished() {
         Unavailable::Finished
@@ -51,28 +67,29 @@ pub fn unavailability(pod: &Pod<'_>) -> Result<Option<Unavailable>, Error> {
         Unavailable::NotRunning
     } else if !pod.is_ready() {
         Unavailable::NotReady
-    } else if pod.metadata.labels.iter().any(|(key, _)| key.starts_with(UNAVAILABLE_LABEL_PREFIX)) {
+    } else if pod.metadata.labels.keys().any(|key| key.starts_with(UNAVAILABLE_LABEL_PREFIX)) {
         Unavailable::Labelled
-    } else if is_updating_in_place(pod)? {
-        Unavailable::UpdatingInPlace
-    } else if is_updating_sidecar(pod)? {
-        Unavailable::UpdatingSidecar
-    } else if runs_other_digest(pod)? {
-        Unavailable::OtherDigest
     } else {
-        return Ok(None);
-    }))
+        return None;
+    })
+}
+
+/// Few pods have one, and one look at their keys spares the rest a search for each.
+fn has_update_annotation(pod: &Pod<'_>) -> bool {
+    pod.metadata.annotations.keys().any(|key| GRACE.contains(&key) || STATE.contains(&key) || key == SIDECAR_STATE)
 }
 
 /// Which fields [`unavailability`] reads of this pod, as far as the fields at hand show.
 pub(super) fn readers_of(pod: &Pod<'_>) -> Readers {
-    let was_updated = with_or_without_prefix(pod, STATE).or_else(|| pod.annotation(SIDECAR_STATE)).is_some();
-    if !was_updated && !may_pin_digest(pod) {
+    let has_update = has_update_annotation(pod);
+    if (!has_update && has_original_spec(pod)) || without_containers(pod).is_some() {
         BUDGET
+    } else if !has_update && !may_pin_digest(pod) {
+        BUDGET | DIGESTS
     } else if outdated_sidecars(pod).is_ok_and(|names| names.is_empty()) {
-        BUDGET | IMAGES
+        BUDGET | DIGESTS | IMAGES
     } else {
-        BUDGET | IMAGES | SIDECARS
+        BUDGET | DIGESTS | IMAGES | SIDECARS
     }
 }
 
@@ -116,17 +133,16 @@ impl<'a> Containers<'a> {
     }
 }
 
-/// Early releases of Kruise wrote these annotations without their prefix.
-fn with_or_without_prefix<'p>(pod: &'p Pod<'_>, key: &str) -> Option<&'p str> {
-    pod.annotation(key).or_else(|| pod.annotation(key.strip_prefix("apps.kruise.io/")?))
+fn first_annotation<'p>(pod: &'p Pod<'_>, keys: [&str; 2]) -> Option<&'p str> {
+    keys.iter().find_map(|key| pod.annotation(key))
 }
 
 /// An annotation that cannot be read is no evidence of an update, so the pod stays protected.
 pub fn is_updating_in_place(pod: &Pod<'_>) -> Result<bool, Error> {
-    if with_or_without_prefix(pod, GRACE).is_some() {
+    if first_annotation(pod, GRACE).is_some() {
         return Ok(true);
     }
-    let Some(Ok(state)) = with_or_without_prefix(pod, STATE).map(json::read::<UpdateState<'_>>) else {
+    let Some(Ok(state)) = first_annotation(pod, STATE).map(json::read::<UpdateState<'_>>) else {
         return Ok(false);
     };
     let containers = Containers::of(pod)?;
@@ -201,21 +217,30 @@ fn pinned(image: &str) -> Option<(&str, &str)> {
     Some((repository, digest))
 }
 
-fn may_pin_digest(pod: &Pod<'_>) -> bool {
+pub(super) fn may_pin_digest(pod: &Pod<'_>) -> bool {
     // An escape could spell the `@` of a digest.
     let text = pod.spec.containers.0.as_bytes();
     memchr::memchr2_iter(b'@', b'\\', text).any(|at| matches!(text.get(at..), Some([b'@', ..] | [_, b'u', ..])))
 }
 
+/// Kubernetes counts the changes to a pod's spec from 1.33 on.
+fn has_original_spec(pod: &Pod<'_>) -> bool {
+    pod.metadata.generation == 1
+}
+
+/// Whether a pinned image was changed, and the container has yet to follow. An image can have several digests, such as
+/// its index's and its platform's, and `imageID` may hold any of them. So a mismatch alone does not show a change.
 fn runs_other_digest(pod: &Pod<'_>) -> Result<bool, Error> {
-    if !may_pin_digest(pod) {
+    if has_original_spec(pod) || !may_pin_digest(pod) {
         return Ok(false);
     }
     let containers = Containers::of(pod)?;
     Ok(containers.wanted.iter().any(|container| {
-        let Some(wanted) = pinned(&container.image) else { return false };
-        let running = containers.status(&container.name).map_or("", |status| &status.image_id);
-        let running = pinned(running.split_once("://").map_or(running, |(_, rest)| rest));
+        let Some((wanted, status)) = pinned(&container.image).zip(containers.status(&container.name)) else {
+            return false;
+        };
+        let running = pinned(status.image_id.split_once("://").map_or(&status.image_id, |(_, rest)| rest));
         running.is_some_and(|running| running.0 == wanted.0 && running.1 != wanted.1)
+            && pinned(&status.image).is_none_or(|named| named.1 != wanted.1)
     }))
 }

@@ -1,9 +1,9 @@
 //! Which of a namespace's pods a verdict rests on, and which of their fields, for a host that lists them for each request.
 
-use super::availability::readers_of;
+use super::availability::{may_pin_digest, readers_of};
 use super::{PodCounts, Scope};
 use crate::context::{Cluster, Lookup, NamespacePods, OwnerChain, all};
-use crate::model::fields::readers::Readers;
+use crate::model::fields::readers::{DIGESTS, IMAGES, Readers};
 use crate::model::{LabelSelector, Pod, Reference};
 
 /// Before the pods are listed, this is what pods like `disrupted` need. If it then grows, they must be listed again.
@@ -11,7 +11,9 @@ pub fn pod_readers(disrupted: &Pod<'_>, cluster: &Cluster<'_>) -> Readers {
     let own = readers_of(disrupted);
     let listed = cluster.pods(Some(disrupted.namespace())).unwrap_or_default();
     let of_all = listed.iter().fold(own, |readers, pod| readers | readers_of(pod));
-    if of_all == own { own } else { under_same_budgets(disrupted, cluster).map_or(of_all, |readers| own | readers) }
+    let readers = if of_all == own { own } else { own | under_same_budgets(disrupted, cluster).unwrap_or(of_all) };
+    // Replicas pin digests alike, which spares a list that would only show that.
+    if readers & DIGESTS != 0 && may_pin_digest(disrupted) { readers | IMAGES } else { readers }
 }
 
 fn under_same_budgets(disrupted: &Pod<'_>, cluster: &Cluster<'_>) -> Lookup<Readers> {
