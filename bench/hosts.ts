@@ -26,7 +26,7 @@ const spread: Json = k.spread('web', {
 /** For these the policies list every field that they may read of a pod that is not being adopted or given a sidecar. */
 const NEEDING_ALL_FIELDS: Json[] = [
   web,
-  { ...k.pod('web-0', web), spec: { nodeName: 'node-0', containers: [{ name: 'app', image: 'app@sha256:1' }] } },
+  k.running(k.pod('web-0', web, { meta: { generation: 2 } }), 'app@sha256:1', 'app@sha256:1'),
   budget,
   {
     ...spread,
