@@ -94,6 +94,25 @@ impl OwnerReference<'_> {
     pub fn reference(&self) -> Reference {
         Reference::new(&self.api_version, &self.kind, &self.name)
     }
+
+    /// Whether `user` is the controller that scales and updates workloads of this kind.
+    pub fn is_run_by(&self, user: &str) -> bool {
+        let account = match self.workload_kind() {
+            WorkloadKind::Deployment | WorkloadKind::Job | WorkloadKind::CronJob | WorkloadKind::Custom => {
+                return false;
+            }
+            _ if group_of(&self.api_version) == "apps.kruise.io" => {
+                return user.starts_with("system:serviceaccount:") && user.ends_with(":kruise-manager");
+            }
+            WorkloadKind::ReplicaSet => "replicaset-controller",
+            WorkloadKind::ReplicationController => "replication-controller",
+            WorkloadKind::DaemonSet => "daemon-set-controller",
+            _ => "statefulset-controller",
+        };
+        // Kubernetes' controllers may run without credentials of their own.
+        user == "system:kube-controller-manager"
+            || user.strip_prefix("system:serviceaccount:kube-system:") == Some(account)
+    }
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Controller<'a> {

@@ -30,8 +30,7 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     await cluster.stop();
   });
 
-  async function deploy(namespace, replicas, spec) {
-    const web = k.workload('Deployment', 'web', replicas);
+  async function deploy(namespace, replicas, spec, web = k.workload('Deployment', 'web', replicas)) {
     Object.assign(web.spec.template.spec, spec);
     await cluster.namespace(namespace);
     return cluster.deploy(namespace, web);
@@ -141,7 +140,7 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
   });
 
   /** Twelve cordoned nodes with one pod each, and twelve new ones. Resolves to what `work` makes of the old ones' names. */
-  async function withPool(namespace, rule, work) {
+  async function withPool(namespace, rule, work, workload) {
     const capacity = { cpu: '4', memory: '4Gi', pods: '10' };
     const addNodes = async (prefix) => {
       const names = k.range(12).map((i) => `${namespace}-${prefix}-${10 + i}`);
@@ -156,17 +155,22 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     const old = await addNodes('old');
     try {
       const apart = { topologyKey: 'kubernetes.io/hostname', labelSelector: k.byApp('web').selector };
-      const web = await deploy(namespace, 12, {
-        nodeSelector: { pool: namespace },
-        affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } },
-      });
+      const web = await deploy(
+        namespace,
+        12,
+        {
+          nodeSelector: { pool: namespace },
+          affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } },
+        },
+        workload,
+      );
       await cluster.apply(manifest(namespace, rule));
       await addNodes('new');
       await cluster.kubectl(['cordon', ...old]);
       await sleep(2000);
       return await work(old, web);
     } finally {
-      await cluster.kubectl(['delete', 'deployment,pdb', '--all', '-n', namespace]);
+      await cluster.kubectl(['delete', 'deployment,statefulset,pdb', '--all', '-n', namespace]);
       await cluster.kubectl(['delete', 'nodes', '-l', `pool=${namespace}`]);
     }
   }
@@ -216,6 +220,22 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
       assert.ok(tries.length === 12 && tries.every((count) => (count - 1) * 5000 <= 12 * 8300), `${tries}`);
     });
   });
+
+  for (const [kind, more] of Object.entries({
+    StatefulSet: {},
+    Deployment: { strategy: { rollingUpdate: { maxUnavailable: 1 } } },
+  })) {
+    test(`a restart moves a ${kind} off a cordoned pool with no turn`, async () => {
+      const namespace = `restart-${kind.toLowerCase()}`;
+      const restart = async (old, web) => {
+        await cluster.kubectl(['rollout', 'restart', '-n', namespace, `${kind}/web`]);
+        await cluster.settled(namespace, web);
+        const active = (await cluster.pods(namespace)).filter(({ metadata }) => !metadata.deletionTimestamp);
+        assert.equal(active.filter(({ spec }) => old.includes(spec.nodeName)).length, 0);
+      };
+      await withPool(namespace, protecting(1), restart, k.workload(kind, 'web', 12, { spec: more }));
+    });
+  }
 
   test('five evictions in a row leave five on-demand pods after each, though pods take 3 s to stop', async () => {
     const web = k.workload('Deployment', 'web', 8);

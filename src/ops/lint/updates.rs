@@ -4,56 +4,13 @@ use super::entry::Entry;
 use super::finding::Issue;
 use super::workloads::Workload;
 use super::{Code, Report, Severity};
-use crate::model::{IntOrPercent, Operation, Round, WorkloadKind, counted};
-use crate::rules::rollout::CloneSet;
-use serde::Deserialize;
+use crate::model::{Operation, WorkloadKind, counted};
+use crate::rules::rollout;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    strategy: Strategy,
-    update_strategy: Strategy,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Strategy {
-    r#type: String,
-    rolling_update: Rolling,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Rolling {
-    max_unavailable: Option<IntOrPercent>,
-    max_surge: Option<IntOrPercent>,
-}
-
-/// How many pods the workload's update takes down at once, and how many it adds first. `None` if it never waits
-/// for a budget.
+/// The pace of the workload's update. A DaemonSet's size is its nodes', which manifests do not show.
 pub(super) fn pace(workload: &Workload<'_>) -> Option<(i64, i64)> {
-    let (owner, replicas) = (workload.owner, workload.replicas?);
-    let value =
-        |value: Option<IntOrPercent>, default: IntOrPercent, round| value.unwrap_or(default).of(replicas, round).ok();
-    let quarter = || IntOrPercent::Text("25%".into());
-    match owner.workload_kind() {
-        WorkloadKind::Deployment => {
-            let Strategy { r#type, rolling_update } = owner.spec_view::<Spec>().ok()?.strategy;
-            let down = value(rolling_update.max_unavailable, quarter(), Round::Down);
-            down.zip(value(rolling_update.max_surge, quarter(), Round::Up)).filter(|_| r#type != "Recreate")
-        }
-        kind if kind.is_stateful() => {
-            let Strategy { r#type, rolling_update } = owner.spec_view::<Spec>().ok()?.update_strategy;
-            value(rolling_update.max_unavailable, IntOrPercent::Count(1), Round::Down)
-                .map(|down| (down, 0))
-                .filter(|_| r#type != "OnDelete")
-        }
-        WorkloadKind::CloneSet => CloneSet::read(owner)
-            .ok()
-            .filter(CloneSet::updates_by_itself)
-            .map(|set| (set.max_unavailable, set.max_surge)),
-        _ => None,
-    }
+    let replicas = workload.replicas.filter(|_| workload.owner.workload_kind() != WorkloadKind::DaemonSet)?;
+    rollout::pace(workload.owner, replicas)
 }
 
 pub(super) fn check(entry: &Entry<'_>, report: &mut Report) {

@@ -3,6 +3,7 @@
 mod admit;
 mod availability;
 mod charge;
+mod controller_pace;
 mod count;
 mod custom_scale;
 mod disruption;

@@ -4,7 +4,11 @@
 //! in parallel announce it on the node first. That lets every request work out the same queue of pods, and pass
 //! only if its own pod is among the first. The announcing nodes lead the queue in rotation, which bounds a node's
 //! wait. The rest is reshuffled each turn, so that a leader with no pods to evict passes its turn on.
+//!
+//! A workload's controller retries ever more slowly, so turns can stall it for hours. It takes none while its own pace
+//! keeps it within the budget.
 
+use super::controller_pace::most_at_once;
 use super::{BudgetState, Disruption, UnreadyPods, is_unready, pdb, unavailability};
 use crate::context::{Lookup, NamespacePods, both};
 use crate::model::{Node, Operation, Pod, Reason, SECOND, Sort, Step, Taint, Time, counted, hash};
@@ -54,6 +58,12 @@ fn leader<'n>(nodes: &'n [Node<'_>], turn_start: Time) -> Option<(&'n str, i64)>
     Some((draining.get((turn_start.0 / TURN).checked_rem_euclid(turns)? as usize)?, turns))
 }
 
+/// How many of the budget's pods may go at once. Pods in zones that are different or unknown go one at a time.
+fn slots(state: &BudgetState<'_>, disruption: &Disruption<'_>, is_one_zone: bool) -> i64 {
+    let slots = i64::from(state.status.unavailable_allowed).max(state.surplus(disruption));
+    if is_one_zone { slots } else { slots.min(1) }
+}
+
 /// Why the pod must wait, if it must. `states` are the budgets in which it takes a slot.
 pub fn wait(
     disruption: &Disruption<'_>,
@@ -66,26 +76,35 @@ pub fn wait(
     for state in states {
         // A PodDisruptionBudget knows no zones, and charges for no unready pod.
         let pdb_may_guard = disruption.operation == Operation::Evict && state.zones.is_none() && !is_unready(pod);
-        match pdb_may_guard
-            .then(|| cluster.optional(pdb::stricter_pdb(state, namespace_pods)))
-            .transpose()?
-            .flatten()
-            .flatten()
-        {
-            Some(title) => steps.push(Step::new("turn", format!("the API server enforces {title}, so no turn is due"))),
-            None => unguarded.push(*state),
-        }
+        let pdb = if pdb_may_guard { cluster.optional(pdb::stricter_pdb(state, namespace_pods))? } else { None };
+        let at_once = cluster.optional(most_at_once(disruption, state, cluster))?.flatten();
+        let guard = match (pdb.flatten(), at_once) {
+            (Some(title), _) => format!("the API server enforces {title}"),
+            (_, Some(most)) if most <= slots(state, disruption, state.zones.is_none()) => {
+                format!("the controllers of its pods take down at most {} at once", counted(most, "pod"))
+            }
+            _ => {
+                unguarded.push((*state, at_once));
+                continue;
+            }
+        };
+        steps.push(Step::new("turn", format!("{guard}, so no turn is due")));
     }
     let node_name = pod.spec.node_name.as_str();
-    let Some(first) = unguarded.first().filter(|_| !node_name.is_empty()) else { return Ok(None) };
+    let Some(&(first, at_once)) = unguarded.first().filter(|_| !node_name.is_empty()) else { return Ok(None) };
     let drain = cluster.uncached_node(node_name)?.map_or(Drain::NotAnnounced, drain_of);
     if drain == Drain::NotAnnounced {
         steps.push(Step::new("turn", format!("node {node_name} announces no drain, so no turn is due")));
         return Ok(None);
     }
     let waiting = |state: &BudgetState<'_>, why: String| {
-        let is_removable = disruption.operation == Operation::Evict && state.zones.is_none();
-        let advice = if is_removable { "; a PodDisruptionBudget beside the budget removes this wait" } else { "" };
+        let advice = match at_once {
+            Some(_) => "; a rollout takes no turn if its own maxUnavailable keeps it within the budget",
+            None if disruption.operation == Operation::Evict && state.zones.is_none() => {
+                "; a PodDisruptionBudget beside the budget removes this wait"
+            }
+            None => "",
+        };
         let title = state.title();
         let title = title.trim_end_matches(',');
         Ok(Some((Reason::WaitingForTurn, format!("it waits for its turn at {title}: {why}{advice}"))))
@@ -109,7 +128,7 @@ pub fn wait(
         (follows, stamp.max(turn_start.plus(-SETTLE)), shuffled(&pod.spec.node_name), shuffled(pod.name()))
     };
     let own_place = place(pod, stamp);
-    for state in unguarded {
+    for (state, _) in unguarded {
         let zone_of = |pod: &Pod<'_>| state.zones.as_ref().map(|zones| zones.of(pod));
         if let Some(zones) = &state.zones {
             match leader.map(|(leader, _)| zones.of_node(leader)) {
@@ -138,9 +157,7 @@ pub fn wait(
                 ahead += 1;
             }
         }
-        let slots = i64::from(state.status.unavailable_allowed).max(state.surplus(disruption));
-        // Pods whose zone is unknown may all be in different ones, so only one goes.
-        let slots = if zone_of(pod) == Some(None) { slots.min(1) } else { slots };
+        let slots = slots(state, disruption, zone_of(pod) != Some(None));
         let queue = format!("it has {} and {} ahead in this turn", counted(slots, "slot"), counted(ahead, "pod"));
         let step = Step::new("turn", queue.clone()).with_numbers(&[("slots", slots), ("ahead", ahead)]);
         steps.push(step.about(&state.budget.object.title()));

@@ -7,15 +7,12 @@ use super::state::{empty_subset_statuses, status_for_admission};
 use crate::Error;
 use crate::context::{Cluster, Lookup};
 use crate::model::{
-    Pod, Request, Settings, SpreadStatus, Step, SubsetStatus, Time, UNLIMITED, WorkloadKind, counted, hash,
+    OwnerReference, Pod, Request, Settings, SpreadStatus, Step, SubsetStatus, Time, UNLIMITED, WorkloadKind, counted,
+    hash,
 };
 
 /// Following a fill takes a step for each ordinal.
 const HIGHEST_FILLED_ORDINAL: i64 = 1_000_000;
-
-/// Who the ReplicaSet controller is, with and without credentials of its own.
-const REPLICA_SET_CONTROLLER: [&str; 2] =
-    ["system:serviceaccount:kube-system:replicaset-controller", "system:kube-controller-manager"];
 
 /// One pod's placement under one spread.
 pub(super) struct Placing<'p> {
@@ -163,11 +160,11 @@ impl Placing<'_> {
     /// A ReplicaSet asks for a pod only when it lacks one. If it seems to lack none, the pod that this one replaces may
     /// still be counted in its subset.
     fn lists_lag(&self) -> Lookup<bool> {
-        let is_asked = REPLICA_SET_CONTROLLER.contains(&self.request.user_info.username.as_str());
-        let Some(controller) = self.pod.metadata.controller().filter(|_| is_asked) else { return Ok(false) };
-        if controller.workload_kind() != WorkloadKind::ReplicaSet {
-            return Ok(false);
-        }
+        let is_asking = |controller: &&OwnerReference<'_>| {
+            controller.workload_kind() == WorkloadKind::ReplicaSet
+                && controller.is_run_by(&self.request.user_info.username)
+        };
+        let Some(controller) = self.pod.metadata.controller().filter(is_asking) else { return Ok(false) };
         let (namespace, uid) = (self.pod.namespace(), names::owner_of(self.pod));
         let Some(owner) = self.cluster.owner(namespace, &controller.reference())? else { return Ok(false) };
         let pods = self.cluster.pods(Some(namespace))?.iter();
