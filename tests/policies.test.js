@@ -361,6 +361,32 @@ test('a pod whose place has no free name is refused with 429, and gets the place
   assert.equal(k.subsetOf(create(later, first).mutated_object), 'a');
 });
 
+test('a new pod is kept until the names have changed, and is then placed by the lists of that time', () => {
+  const one = k.spread('zones', { ...zones.spec, subsets: [{ name: 'a', maxReplicas: 1 }, { name: 'b' }] });
+  const create = (millis, cluster) =>
+    spread.validate(k.creation(k.newPod(set)), {
+      objects: [web, set, one],
+      now: k.iso(Date.parse(k.NOW) + millis),
+      ...cluster,
+    });
+  const [early, late, next] = [create(12_400), create(12_500), create(15_000)];
+  assert.deepEqual([early.slept, late.slept, next.slept], [0, 2500, 0]);
+  assert.deepEqual(late.mutated_object, next.mutated_object);
+  const objects = [web, set, one];
+  const overtaken = create(12_500, { objects, afterSleep: () => objects.push(early.mutated_object) });
+  assert.equal(k.subsetOf(overtaken.mutated_object), 'b');
+});
+
+test("a ReplicaSet's pod is kept while the lists catch up, and refused if they do not", () => {
+  const userInfo = { username: 'system:serviceaccount:kube-system:replicaset-controller' };
+  const objects = [...bare, zones];
+  const create = (afterSleep) => spread.validate(k.creation(k.newPod(set), { userInfo }), { objects, afterSleep });
+  const behind = create();
+  assert.deepEqual([behind.code, behind.slept], [429, 500]);
+  const caughtUp = create(() => objects.splice(objects.indexOf(pods[0]), 1));
+  assert.deepEqual([k.subsetOf(caughtUp.mutated_object), caughtUp.slept], ['a', 100]);
+});
+
 test('inline budgets and spreads work with no CRD, and a placement sets the deletion cost', () => {
   const cluster = { objects: [web, set], served: (version) => !version.includes('kruise') };
   assert.equal(

@@ -61,6 +61,19 @@ test("a ReplicaSet takes no turn if all that it has too many of fit, and is told
   assert.equal(outcome(...scaledTo(6), [web, guarding(2)]), 'takes turns', 'the lists do not show the scale-down yet');
 });
 
+test("between turns, a controller's request is kept until the next, and a drain's is refused", () => {
+  const web = k.workload('Deployment', 'web', 6);
+  const old = k.workload('ReplicaSet', 'web-a', 0, { owner: web });
+  const [kept, refused] = [system('replicaset'), 'admin'].map((user) => answers(old, user, [web, guarding(2)]));
+  const isBetweenTurns = ({ message }) => /next turn starts/.test(message);
+  assert.deepEqual(
+    kept.map(({ slept }) => slept > 0),
+    refused.map(isBetweenTurns),
+  );
+  assert.deepEqual([kept.some(isBetweenTurns), refused.some(isBetweenTurns)], [false, true]);
+  assert.ok(refused.every(({ slept }) => slept === 0));
+});
+
 test('a dead replica takes a slot, and is the first that its ReplicaSet removes', () => {
   const web = k.workload('Deployment', 'web', 6);
   const withDead = (replicas, ...rules) => {

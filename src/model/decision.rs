@@ -2,7 +2,7 @@
 
 use super::patch::PatchOperation;
 use super::wording::joined;
-use super::{Effect, Target};
+use super::{Effect, Target, Time};
 use crate::Error;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -28,6 +28,10 @@ pub struct Decision {
     /// The budget that refused, or the spread that had no room, for a host's metrics and Events.
     #[serde(skip)]
     pub limited_by: Option<Box<Target>>,
+    /// When the cause of a controller's refusal may have passed. Controllers back off for up to 17 minutes, so a host that
+    /// can keep the request until then should decide again instead of refusing.
+    #[serde(skip)]
+    pub retry_at: Option<Time>,
 }
 
 /// Why a request was allowed or denied. These words are stable.
@@ -127,6 +131,7 @@ impl Decision {
             effects: Vec::new(),
             explanation: steps,
             limited_by: None,
+            retry_at: None,
         }
     }
 

@@ -258,6 +258,26 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     }
   });
 
+  test('pods that are evicted just before the names change are all replaced', async () => {
+    const web = k.workload('Deployment', 'web', 14);
+    web.spec.template.metadata.annotations = { 'test/stop-ms': '200' };
+    await cluster.namespace('boundary');
+    const subsets = [{ name: 'on-demand', maxReplicas: 10 }, { name: 'spot' }];
+    await cluster.apply(manifest('boundary', k.spread('web', { targetRef: k.refTo(web), subsets })));
+    await sleep(1000);
+    await cluster.deploy('boundary', web);
+    const onDemand = async () =>
+      (await cluster.pods('boundary')).filter(
+        (pod) => k.subsetOf(pod) === 'on-demand' && !pod.metadata.deletionTimestamp,
+      );
+    // Each event of these pods makes their controller try again. If each try is refused, it backs off for 17 minutes.
+    const pods = await onDemand();
+    await sleep(15_000 - (Date.now() % 15_000) + 12_550);
+    await Promise.all(pods.map((pod, index) => sleep(100 * index).then(() => cluster.evict(pod))));
+    await cluster.settled('boundary', web);
+    assert.equal((await onDemand()).length, 10);
+  });
+
   optionTrials(
     {
       get cluster() {

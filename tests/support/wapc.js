@@ -103,18 +103,25 @@ export function policy(name) {
       __host_error_len: () => hostReply.length,
       __console_log: () => {},
     };
-    const clock_time_get = (_clock, _precision, pointer) => {
-      new DataView(exports.memory.buffer).setBigUint64(
-        pointer,
-        BigInt(Date.parse(cluster.now ?? '2026-06-01T12:00:00Z')) * 1_000_000n,
-        true,
-      );
-      return 0;
+    let slept = 0;
+    const view = () => new DataView(exports.memory.buffer);
+    const wasi_snapshot_preview1 = {
+      clock_time_get(_clock, _precision, pointer) {
+        const millis = Date.parse(cluster.now ?? '2026-06-01T12:00:00Z') + slept;
+        view().setBigUint64(pointer, BigInt(millis) * 1_000_000n, true);
+        return 0;
+      },
+      poll_oneoff(subscription) {
+        const TIMEOUT = 24;
+        slept += Number(view().getBigUint64(subscription + TIMEOUT, true) / 1_000_000n);
+        cluster.afterSleep?.();
+        return 0;
+      },
     };
-    const { exports } = new WebAssembly.Instance(module, { wapc, wasi_snapshot_preview1: { clock_time_get } });
+    const { exports } = new WebAssembly.Instance(module, { wapc, wasi_snapshot_preview1 });
     exports.wapc_init();
     if (!exports.__guest_call(operationBytes.length, payloadBytes.length)) throw reply;
-    return { reply, queries };
+    return { reply, queries, slept };
   }
 
   return {
@@ -122,8 +129,8 @@ export function policy(name) {
     metadata,
     invoke: (operation, payload) => invoke(operation, payload).reply,
     validate(request, cluster, settings = {}) {
-      const { reply, queries } = invoke('validate', { request, settings }, cluster);
-      return { ...reply, queries };
+      const { reply, ...record } = invoke('validate', { request, settings }, cluster);
+      return { ...reply, ...record };
     },
   };
 }

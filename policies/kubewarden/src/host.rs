@@ -1,9 +1,8 @@
-//! Kubewarden's host calls and its clock.
+//! Kubewarden's host calls.
 
 use crate::error::PolicyError;
 use podballast_core::context::Resource;
-use podballast_core::model::Time;
-use podballast_core::{Error, json};
+use podballast_core::json;
 use serde::{Deserialize, Serialize};
 
 pub enum Found {
@@ -112,19 +111,4 @@ fn is_not_served(cause: &str) -> bool {
     rest.split_once(": ").is_some_and(|(_, why)| {
         signs.iter().any(|sign| why.contains(sign)) || (why.starts_with("ApiError") && why.contains("NotFound"))
     })
-}
-
-#[allow(unsafe_code, reason = "the clock is a WASI import")]
-pub fn now() -> Result<Time, Error> {
-    #[link(wasm_import_module = "wasi_snapshot_preview1")]
-    unsafe extern "C" {
-        fn clock_time_get(clock: u32, precision: u64, nanos: *mut u64) -> u32;
-    }
-    const REALTIME: u32 = 0;
-    let mut nanos = 0;
-    // SAFETY: the host writes one u64 through the pointer.
-    match unsafe { clock_time_get(REALTIME, 1_000_000, &raw mut nanos) } {
-        0 => Ok(Time((nanos / 1_000_000) as i64)),
-        errno => Err(Error::new(format!("the host's clock failed with error {errno}"))),
-    }
 }

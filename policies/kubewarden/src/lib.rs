@@ -1,5 +1,6 @@
 //! The waPC shell around the core. It fetches what the core asks for and holds no rule.
 
+mod clock;
 mod error;
 mod fetch;
 mod host;

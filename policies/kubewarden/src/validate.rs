@@ -1,17 +1,22 @@
 //! The functions that Kubewarden calls.
 
 use crate::Policy;
+use crate::clock;
 use crate::error::PolicyError;
 use crate::fetch::Fetcher;
-use crate::host;
+use crate::host::ServiceAccount;
 use crate::settings::PolicySettings;
 use podballast_core::context::{Cluster, ResolveError, Slot};
 use podballast_core::json;
-use podballast_core::model::{Decision, Request};
+use podballast_core::model::{Decision, Object, Request, SECOND, Settings};
 use podballast_core::ops::admit::Admission;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wapc_guest::CallResult;
+
+/// How long a request may be kept. It covers the pause between turns or names, and the wait after an announcement.
+const LONGEST_WAIT: i64 = 3 * SECOND;
+const MOST_WAITS: usize = 5;
 
 pub fn register<P: Policy>() {
     wapc_guest::register_function("validate", |payload| Ok(json::write(&validate::<P>(payload)).into_bytes()));
@@ -62,7 +67,7 @@ fn validate<P: Policy>(payload: &[u8]) -> Reply {
         Ok(input) => input,
         Err(error) => return Reply::refusal(&error.into()),
     };
-    match decide::<P>(&request, settings).and_then(|decision| reply::<P>(&request, decision)) {
+    match decide_patiently::<P>(&request, settings).and_then(|decision| reply::<P>(&request, decision)) {
         Ok(reply) => reply,
         Err(error) if request.is_pod_creation() => {
             let warning = format!("podballast did not place this pod: {error}");
@@ -72,20 +77,37 @@ fn validate<P: Policy>(payload: &[u8]) -> Reply {
     }
 }
 
-fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Result<Decision, PolicyError> {
-    let service_account = settings.service_account.clone();
+/// Waits out a refusal that is about to end. The request keeps one of the host's workers meanwhile.
+fn decide_patiently<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Result<Decision, PolicyError> {
+    let (deadline, service_account) = (clock::now()?.plus(LONGEST_WAIT), settings.service_account.clone());
     let (settings, inline) = settings.split::<P>();
+    let decide = || decide::<P>(request, &settings, inline.clone(), service_account.clone());
+    let mut decision = decide()?;
+    for _ in 0..MOST_WAITS {
+        let Some(time) = decision.retry_at.filter(|time| *time <= deadline) else { break };
+        clock::sleep_until(time)?;
+        decision = decide()?;
+    }
+    Ok(decision)
+}
+
+fn decide<P: Policy>(
+    request: &Request<'_>,
+    settings: &Settings,
+    inline: Vec<Object<'_>>,
+    service_account: Option<ServiceAccount>,
+) -> Result<Decision, PolicyError> {
     let fetched = elsa::FrozenVec::new();
     let mut fetcher = Fetcher::new(&fetched, inline);
     fetcher.is_eviction = request.is_eviction();
     fetcher.service_account = service_account;
     let mut cluster = Cluster::default();
-    cluster.now = Some(host::now()?);
+    cluster.now = Some(clock::now()?);
     loop {
         let decided = cluster.resolve(
-            |cluster| P::judge(&Admission { request, cluster, settings: &settings }),
+            |cluster| P::judge(&Admission { request, cluster, settings }),
             |cluster, needs| {
-                let admission = Admission { request, cluster, settings: &settings };
+                let admission = Admission { request, cluster, settings };
                 fetcher.needs_fresh_owners = P::needs_fresh_owners(&admission);
                 if needs.first().is_some_and(|need| need.slot == Slot::Pods) {
                     fetcher.pod_readers |= P::pod_readers(&admission);
@@ -93,11 +115,11 @@ fn decide<P: Policy>(request: &Request<'_>, settings: PolicySettings<'_>) -> Res
                 }
                 fetcher.meet_first(cluster, needs)?;
                 // Turns go by the time of the decision, not of the first fetch.
-                cluster.now = Some(host::now()?);
+                cluster.now = Some(clock::now()?);
                 Ok(())
             },
         );
-        let admission = Admission { request, cluster: &cluster, settings: &settings };
+        let admission = Admission { request, cluster: &cluster, settings };
         let readers = if cluster.pods.is_some() { P::pod_readers(&admission) } else { 0 };
         return match decided {
             Err(ResolveError::Fetch(error)) => Err(error),

@@ -131,9 +131,14 @@ fn judge(
     };
     let judged = || states.iter().zip(approval.verdicts.iter().map(|(_, verdict)| *verdict));
     let charged: Vec<&BudgetState<'_>> = approval.charged().filter_map(|index| states.get(index)).collect();
+    let mut retry_at = None;
     let obstacle = match (charged.is_empty(), settings.read_only) {
         (true, _) => None,
-        (_, true) => turns::wait(disruption, &charged, namespace_pods.as_ref().map_err(Clone::clone)?, &mut steps)?,
+        (_, true) => {
+            let wait = turns::wait(disruption, &charged, namespace_pods.as_ref().map_err(Clone::clone)?, &mut steps)?;
+            retry_at = wait.as_ref().and_then(|wait| wait.retry_at);
+            wait.map(|wait| (Reason::WaitingForTurn, wait.why))
+        }
         // Charging for an eviction that a PodDisruptionBudget then refuses would waste the slot.
         // The API server enforces that one itself, so a failure to predict it stops nothing.
         _ if predicts_pdb && disruption.operation == Operation::Evict => {
@@ -145,7 +150,7 @@ fn judge(
     let decisive = judged().min_by_key(|(state, verdict)| (!verdict.charges(), state.status.unavailable_allowed));
     let (reason, why) =
         obstacle.or(decisive.map(|(state, verdict)| state.describe(verdict, disruption))).unwrap_or(outcome);
-    let mut decision = conclude(disruption, steps, reason, &why);
+    let mut decision = Decision { retry_at, ..conclude(disruption, steps, reason, &why) };
     if decision.allowed && !settings.read_only {
         for judged in judged().collect::<Vec<_>>().chunk_by(|a, b| std::ptr::eq(a.0.budget.object, b.0.budget.object)) {
             decision.effects.extend(reservation(judged, disruption, cluster)?);

@@ -11,7 +11,7 @@
 use super::controller_pace::most_at_once;
 use super::{BudgetState, Disruption, UnreadyPods, is_unready, pdb, unavailability};
 use crate::context::{Lookup, NamespacePods, both};
-use crate::model::{Node, Operation, Pod, Reason, SECOND, Sort, Step, Taint, Time, counted, hash};
+use crate::model::{Node, Operation, Pod, SECOND, Sort, Step, Taint, Time, counted, hash};
 
 /// Long enough for a client that retries every 5 s to try once, with its requests' own time and clocks that differ.
 const OPEN: i64 = 5800 * SECOND / 1000;
@@ -64,13 +64,20 @@ fn slots(state: &BudgetState<'_>, disruption: &Disruption<'_>, is_one_zone: bool
     if is_one_zone { slots } else { slots.min(1) }
 }
 
+/// Why a pod must wait.
+pub struct Wait {
+    pub why: String,
+    /// For its own controller, the end of a wait in which nothing passes.
+    pub retry_at: Option<Time>,
+}
+
 /// Why the pod must wait, if it must. `states` are the budgets in which it takes a slot.
 pub fn wait(
     disruption: &Disruption<'_>,
     states: &[&BudgetState<'_>],
     namespace_pods: &NamespacePods<'_>,
     steps: &mut Vec<Step>,
-) -> Lookup<Option<(Reason, String)>> {
+) -> Lookup<Option<Wait>> {
     let (pod, cluster) = (disruption.pod, namespace_pods.cluster);
     let mut unguarded = Vec::new();
     for state in states {
@@ -97,7 +104,7 @@ pub fn wait(
         steps.push(Step::new("turn", format!("node {node_name} announces no drain, so no turn is due")));
         return Ok(None);
     }
-    let waiting = |state: &BudgetState<'_>, why: String| {
+    let waiting_until = |state: &BudgetState<'_>, why: String, until: Option<Time>| {
         let advice = match at_once {
             Some(_) => "; a rollout takes no turn if its own maxUnavailable keeps it within the budget",
             None if disruption.operation == Operation::Evict && state.zones.is_none() => {
@@ -107,17 +114,21 @@ pub fn wait(
         };
         let title = state.title();
         let title = title.trim_end_matches(',');
-        Ok(Some((Reason::WaitingForTurn, format!("it waits for its turn at {title}: {why}{advice}"))))
+        let why = format!("it waits for its turn at {title}: {why}{advice}");
+        Ok(Some(Wait { why, retry_at: until.filter(|_| at_once.is_some()) }))
     };
+    let waiting = |state: &BudgetState<'_>, why: String| waiting_until(state, why, None);
 
     let (now, nodes) = both(cluster.now(), cluster.nodes())?;
-    let stamp = match drain {
-        Drain::Since(stamp) if now >= stamp.plus(SETTLE) => stamp,
-        _ => return waiting(first, format!("the drain of node {node_name} has only just been announced")),
-    };
+    let announced = || format!("the drain of node {node_name} has only just been announced");
+    let Drain::Since(stamp) = drain else { return waiting(first, announced()) };
+    if now < stamp.plus(SETTLE) {
+        return waiting_until(first, announced(), Some(stamp.plus(SETTLE)));
+    }
     let turn_start = Time(now.0 - now.0.rem_euclid(TURN));
     if now >= turn_start.plus(OPEN) {
-        return waiting(first, format!("the next turn starts by {}", turn_start.plus(TURN).ceil()));
+        let next = turn_start.plus(TURN);
+        return waiting_until(first, format!("the next turn starts by {}", next.ceil()), Some(next));
     }
 
     let turn = turn_start.0.to_string();

@@ -7,12 +7,15 @@ use super::state::{empty_subset_statuses, status_for_admission};
 use crate::Error;
 use crate::context::{Cluster, Lookup};
 use crate::model::{
-    OwnerReference, Pod, Request, Settings, SpreadStatus, Step, SubsetStatus, Time, UNLIMITED, WorkloadKind, counted,
-    hash,
+    OwnerReference, Pod, Request, SECOND, Settings, SpreadStatus, Step, SubsetStatus, Time, UNLIMITED, WorkloadKind,
+    counted, hash,
 };
 
 /// Following a fill takes a step for each ordinal.
 const HIGHEST_FILLED_ORDINAL: i64 = 1_000_000;
+
+/// How long a list takes to show a change, unless its host is busy.
+const USUAL_LAG: i64 = SECOND / 10;
 
 /// One pod's placement under one spread.
 pub(super) struct Placing<'p> {
@@ -35,17 +38,17 @@ pub(super) struct Choice {
     /// The name that claims the place, under a host that cannot write.
     pub name: Option<String>,
     pub status: Option<SpreadStatus>,
-    /// Why the pod is refused for now, under a host that cannot write. Placing it elsewhere would be for good.
-    pub wait: Option<String>,
+    /// Why the pod is refused for now, and until when, under a host that cannot write. Placing it elsewhere would be for good.
+    pub wait: Option<(String, Time)>,
 }
 
 impl Choice {
-    fn waiting(why: String) -> Self {
-        Self { wait: Some(why), ..Self::default() }
+    fn waiting(why: String, until: Time) -> Self {
+        Self { wait: Some((why, until)), ..Self::default() }
     }
 
     fn waiting_for_name(subset: &str, until: Time) -> Self {
-        Self::waiting(format!("subset {subset} has room, and a free name for it by {until}"))
+        Self::waiting(format!("subset {subset} has room, and a free name for it by {until}"), until)
     }
 }
 
@@ -115,7 +118,8 @@ impl Placing<'_> {
             return Ok(Some(Choice::default()));
         };
         if self.settings.read_only && self.lists_lag()? {
-            return Ok(Some(Choice::waiting("the lists do not show yet why its ReplicaSet needs a pod".into())));
+            let why = "the lists do not show yet why its ReplicaSet needs a pod";
+            return Ok(Some(Choice::waiting(why.into(), self.cluster.now()?.plus(USUAL_LAG))));
         }
         let statuses = status.versioned_subset_statuses.entry(revision_of(pod, self.settings).into()).or_default();
         if statuses.is_empty() {

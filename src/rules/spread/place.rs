@@ -38,9 +38,9 @@ pub fn place(request: &Request<'_>, pod: &Pod<'_>, cluster: &Cluster<'_>, settin
     let mut placing = Placing { request, pod, spread: &spread, cluster, settings, steps, warnings: Vec::new() };
     let choice = if spread.target_kind().is_stateful() { placing.by_ordinal()? } else { placing.by_room()? };
     let Placing { steps, mut warnings, .. } = placing;
-    if let Some(why) = choice.as_ref().and_then(|choice| choice.wait.as_ref()) {
+    if let Some((why, until)) = choice.as_ref().and_then(|choice| choice.wait.as_ref()) {
         let message = format!("{subject} waits for its place in {title}: {why}; its controller will try again");
-        return Ok(Decision::after(steps, Reason::WaitingForTurn, message));
+        return Ok(Decision { retry_at: Some(*until), ..Decision::after(steps, Reason::WaitingForTurn, message) });
     }
     let Some((choice, subset)) = choice.and_then(|choice| spread.subsets.get(choice.subset).map(|s| (choice, s)))
     else {
