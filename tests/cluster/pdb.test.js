@@ -81,6 +81,25 @@ describe('a PodDisruptionBudget that guards deletions', withHelm, () => {
     });
   }
 
+  test('a ReplicaSet that has backed off is told when new pods free its slots', async () => {
+    const strategy = { rollingUpdate: { maxUnavailable: '100%' } };
+    const web = await prepare('backoff', k.workload('Deployment', 'web', 4, { spec: { strategy } }), {
+      maxUnavailable: 1,
+    });
+    const old = async () => (await cluster.pods('backoff')).filter(({ spec }) => spec.containers[0].image === 'app:1');
+    await cluster.hold('backoff');
+    await change('backoff', web, { template: { spec: { containers: [{ name: 'app', image: 'app:2' }] } } });
+    await until('one pod to go', async () => (await old()).length === 3);
+    // Each change to a pod brings a refusal, and each refusal doubles the ReplicaSet's wait.
+    const path = `/api/v1/namespaces/backoff/pods/${(await old())[0].metadata.name}`;
+    for (const round of k.range(20))
+      await Promise.all([cluster.must('PATCH', path, { metadata: { labels: { round: `${round}` } } }), sleep(50)]);
+    // A retry that was scheduled earlier is still due.
+    await sleep(11_000);
+    await cluster.hold('backoff', false);
+    await until('the old pods to go', async () => (await old()).length === 0, 30);
+  });
+
   test('beside a PodUnavailableBudget, one webhook charges both', async () => {
     await prepare('both', k.workload('Deployment', 'web', 4), { maxUnavailable: 1 });
     await cluster.apply(manifest('both', k.budget('web', { ...k.byApp('web'), maxUnavailable: 3 })));

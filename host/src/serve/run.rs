@@ -68,6 +68,7 @@ async fn serve(api: Api, namespace: &str, options: &Serve, settings: Settings) -
         queue,
         reported: Default::default(),
         surges: Surges { store: store.clone(), namespaces: Default::default() },
+        with_slots: Default::default(),
     });
 
     let wake = Arc::new(Notify::new());

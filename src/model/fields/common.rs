@@ -26,6 +26,7 @@ pub(super) const ANNOTATIONS: Field = object(
             "podballast.dev/surge-started",
             Shape::Json(&[plain("since"), plain("replicas"), plain("replicaSet"), plain("uid")]),
         ),
+        plain("podballast.dev/slot-freed-at").by(WEBHOOK),
         plain("podballast.dev/place"),
         plain("podballast.dev/fill"),
         plain("podballast.dev/min-replicas"),

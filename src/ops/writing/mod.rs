@@ -25,3 +25,4 @@ pub use entry::Entry;
 pub use reads::{Error, Pending, Read, Reads};
 pub use recount::Recounts;
 pub use snapshot::Snapshot;
+pub use waiting_workloads::{has_slot_for_deletion, plan_wakes};

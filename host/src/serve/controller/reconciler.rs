@@ -8,10 +8,12 @@ use crate::serve::admission::Batcher;
 use crate::serve::cache::{Change, PARALLEL_REQUESTS, Store, off_thread};
 use crate::serve::setup::Enforcement;
 use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use podballast_core::model::{Effect, Settings, Time};
 use podballast_core::ops::reconcile::Reconciliation;
-use podballast_core::ops::writing::{Pending, Reads, Work, plan_pass, plan_surges};
+use podballast_core::ops::writing::{Pending, Reads, Work, has_slot_for_deletion, plan_pass, plan_surges, plan_wakes};
 use podballast_core::rules::surge::Steps;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
@@ -36,6 +38,8 @@ pub struct Reconciler {
     pub queue: WorkQueue,
     pub reported: ReportedFaults,
     pub surges: Surges,
+    /// The namespaces where a PodDisruptionBudget has changed, and has a slot for a deletion.
+    pub with_slots: Mutex<BTreeSet<String>>,
 }
 
 impl Reconciler {
@@ -45,6 +49,11 @@ impl Reconciler {
             Change::Object { namespace, is_status_alone, before, after, .. } => {
                 let is_leader = self.leadership.since().is_some();
                 self.surges.note(namespace, before, after, is_leader);
+                if is_leader && after.is_some_and(|entry| has_slot_for_deletion(entry, &self.enforcement.settings)) {
+                    self.with_slots.lock().insert(namespace.into());
+                    // A controller that has not backed off takes the slot meanwhile.
+                    self.queue.add(namespace, AFTER_A_STATUS);
+                }
                 let has_surges = || self.surges.namespaces.lock().contains(namespace);
                 if is_leader && (self.store.cache.read().is_guarded(namespace) || has_surges()) {
                     self.queue.add(namespace, if is_status_alone { AFTER_A_STATUS } else { AFTER_A_CHANGE });
@@ -70,7 +79,19 @@ impl Reconciler {
     /// How long until the next pass is due; `None` if there is nothing left to keep, or another replica keeps it.
     pub async fn pass(&self, namespace: &str) -> Option<Duration> {
         let statuses = self.keep_statuses(namespace).await;
+        self.wake_controllers(namespace).await;
         statuses.into_iter().chain(self.follow_surges(namespace).await).min()
+    }
+
+    async fn wake_controllers(&self, namespace: &str) {
+        let is_due = self.with_slots.lock().remove(namespace) && self.may_reconcile();
+        let Some(settings) = self.enforcement.features().enforced.filter(|_| is_due) else { return };
+        let snapshot = self.store.snapshot(namespace);
+        for effect in off_thread(move || plan_wakes(&snapshot, &settings)).await {
+            if let Err(failure) = self.store.commit(&effect).await {
+                tracing::warn!(namespace, %failure, "a controller cannot be told of a free slot");
+            }
+        }
     }
 
     /// A surge that has begun is seen to its end, even if the budget has gone or been handed to Kruise.
