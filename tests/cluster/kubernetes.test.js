@@ -250,24 +250,4 @@ describe('on a real control plane', withKubernetes, () => {
     );
     assert.equal(stored.status, undefined, 'it only reads');
   });
-
-  test('another digest in the status shows an update only once the API server has counted a change', async () => {
-    const web = k.workload('Deployment', 'web', 2);
-    web.spec.template.spec.containers[0].image = 'app@sha256:index';
-    await cluster.namespace('pinned');
-    await cluster.deploy('pinned', web);
-    await cluster.hold('pinned');
-    const protect = k.options({ protect: 'DELETE' });
-    await cluster.apply(manifest('pinned', k.disruptionBudget('web', { ...k.byApp('web'), minAvailable: 2 }, protect)));
-    await sleep(500);
-    const [{ metadata, status }] = await cluster.pods('pinned');
-    const path = `/api/v1/namespaces/pinned/pods/${metadata.name}`;
-    const reported = { ...status.containerStatuses[0], image: 'sha256:config', imageID: 'app@sha256:platform' };
-    await cluster.must('PATCH', `${path}/status`, { status: { containerStatuses: [reported] } });
-    await cluster.must('PATCH', path, { metadata: { labels: { team: 'shop' } } });
-    const reason = async () => (await podballast('can-i', 'delete', `pinned/${metadata.name}`)).reason;
-    assert.equal(await reason(), 'DisruptionBudgetExhausted');
-    await cluster.kubectl(['set', 'image', '-n', 'pinned', `pod/${metadata.name}`, 'app=app@sha256:next']);
-    assert.equal(await reason(), 'PodUnavailable');
-  });
 });

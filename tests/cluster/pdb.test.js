@@ -100,6 +100,22 @@ describe('a PodDisruptionBudget that guards deletions', withHelm, () => {
     await until('the old pods to go', async () => (await old()).length === 0, 30);
   });
 
+  test('another digest in the status shows an update only once the API server has counted a change', async () => {
+    const web = k.workload('Deployment', 'web', 2);
+    web.spec.template.spec.containers[0].image = 'app@sha256:index';
+    await prepare('pinned', web, { minAvailable: 2 });
+    await cluster.hold('pinned');
+    await sleep(500);
+    const [pod] = await cluster.pods('pinned');
+    const path = `/api/v1/namespaces/pinned/pods/${pod.metadata.name}`;
+    const reported = { ...pod.status.containerStatuses[0], image: 'sha256:config', imageID: 'app@sha256:platform' };
+    await cluster.must('PATCH', `${path}/status`, { status: { containerStatuses: [reported] } });
+    await cluster.must('PATCH', path, { metadata: { labels: { team: 'shop' } } });
+    assert.equal((await remove(pod)).code, 429);
+    await cluster.kubectl(['set', 'image', '-n', 'pinned', `pod/${pod.metadata.name}`, 'app=app@sha256:next']);
+    assert.equal((await remove(pod)).code, 200);
+  });
+
   test('beside a PodUnavailableBudget, one webhook charges both', async () => {
     await prepare('both', k.workload('Deployment', 'web', 4), { maxUnavailable: 1 });
     await cluster.apply(manifest('both', k.budget('web', { ...k.byApp('web'), maxUnavailable: 3 })));
