@@ -98,6 +98,16 @@ test('workloads that share a budget may all roll at once, so their paces add up'
   assert.equal(outcome(database, system('statefulset'), [...beside, guarding(2)]), 'passes');
 });
 
+test('all that a controller removes may be of one group, or among the few that a selector picks', () => {
+  const sharded = (owner) => podsOf(owner, (i) => ({ labels: { shard: i < 3 ? 'a' : 'b' } }));
+  const perShard = (most) => [limit(most, { 'budget-per': 'label:shard' })];
+  const fast = k.workload('StatefulSet', 'web', 6, rolling(2));
+  assert.equal(outcome(fast, system('statefulset'), perShard(2), sharded(fast)), 'passes');
+  assert.equal(outcome(fast, system('statefulset'), perShard(1), sharded(fast)), 'takes turns');
+  const picky = (minAvailable) => [k.budget('web', { selector: { matchLabels: { shard: 'b' } }, minAvailable })];
+  assert.equal(outcome(database, system('statefulset'), picky(1), sharded(database)), 'takes turns');
+});
+
 test('with one zone at a time, only a controller that takes one pod at a time takes no turn', () => {
   const zoned = [limit(2, { 'one-at-a-time': 'zone' })];
   assert.equal(outcome(database, system('statefulset'), zoned), 'passes');

@@ -237,14 +237,19 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     });
   }
 
-  test('five evictions in a row leave five on-demand pods after each, though pods take 3 s to stop', async () => {
-    const web = k.workload('Deployment', 'web', 8);
-    web.spec.template.metadata.annotations = { 'test/stop-ms': '3000' };
-    await cluster.namespace('drift');
-    const subsets = [{ name: 'on-demand', maxReplicas: 5 }, { name: 'spot' }];
-    await cluster.apply(manifest('drift', k.spread('web', { targetRef: k.refTo(web), subsets })));
+  /** A Deployment whose first `cap` pods are on demand, and whose pods take `stopMillis` to stop. */
+  async function deployWithSpread(namespace, replicas, cap, stopMillis) {
+    const web = k.workload('Deployment', 'web', replicas);
+    web.spec.template.metadata.annotations = { 'test/stop-ms': `${stopMillis}` };
+    await cluster.namespace(namespace);
+    const subsets = [{ name: 'on-demand', maxReplicas: cap }, { name: 'spot' }];
+    await cluster.apply(manifest(namespace, k.spread('web', { targetRef: k.refTo(web), subsets })));
     await sleep(1000);
-    await cluster.deploy('drift', web);
+    return cluster.deploy(namespace, web);
+  }
+
+  test('five evictions in a row leave five on-demand pods after each, though pods take 3 s to stop', async () => {
+    await deployWithSpread('drift', 8, 5, 3000);
     const onDemand = async () => {
       const active = await until('eight pods', async () => {
         const pods = (await cluster.pods('drift')).filter(({ metadata }) => !metadata.deletionTimestamp);
@@ -259,13 +264,7 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
   });
 
   test('pods that are evicted just before the names change are all replaced', async () => {
-    const web = k.workload('Deployment', 'web', 14);
-    web.spec.template.metadata.annotations = { 'test/stop-ms': '200' };
-    await cluster.namespace('boundary');
-    const subsets = [{ name: 'on-demand', maxReplicas: 10 }, { name: 'spot' }];
-    await cluster.apply(manifest('boundary', k.spread('web', { targetRef: k.refTo(web), subsets })));
-    await sleep(1000);
-    await cluster.deploy('boundary', web);
+    const web = await deployWithSpread('boundary', 14, 10, 200);
     const onDemand = async () =>
       (await cluster.pods('boundary')).filter(
         (pod) => k.subsetOf(pod) === 'on-demand' && !pod.metadata.deletionTimestamp,

@@ -84,7 +84,7 @@ pub fn wait(
         // A PodDisruptionBudget knows no zones, and charges for no unready pod.
         let pdb_may_guard = disruption.operation == Operation::Evict && state.zones.is_none() && !is_unready(pod);
         let pdb = if pdb_may_guard { cluster.optional(pdb::stricter_pdb(state, namespace_pods))? } else { None };
-        let at_once = cluster.optional(most_at_once(disruption, state, cluster))?.flatten();
+        let at_once = cluster.optional(most_at_once(disruption, state, namespace_pods))?.flatten();
         let guard = match (pdb.flatten(), at_once) {
             (Some(title), _) => format!("the API server enforces {title}"),
             (_, Some(most)) if most <= slots(state, disruption, state.zones.is_none()) => {
