@@ -273,6 +273,7 @@ describe('in Kubewarden', { skip: !(POLICY_SERVER && KWCTL) && 'POLICY_SERVER an
     const pods = await onDemand();
     await sleep(15_000 - (Date.now() % 15_000) + 12_550);
     await Promise.all(pods.map((pod, index) => sleep(100 * index).then(() => cluster.evict(pod))));
+    await until('their replacements', async () => (await onDemand()).length >= 10, 30);
     await cluster.settled('boundary', web);
     assert.equal((await onDemand()).length, 10);
   });
