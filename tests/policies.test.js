@@ -335,20 +335,6 @@ test('a list that RBAC forbids is never sent, since the host would not answer it
   assert.equal(budget.validate(k.deletion(pods[0]), withoutKruise, settings).accepted, true);
 });
 
-test('the right to list is asked for once for all namespaces, and a right to one namespace is enough', () => {
-  const settings = { serviceAccount: { namespace: 'kubewarden', name: 'policy-server' } };
-  const ask = (...namespaces) => {
-    const mayUse = ({ resource_attributes: asked }) => namespaces.includes(asked.namespace);
-    const { message, queries } = budget.validate(k.deletion(pods[0]), { objects: [...bare, guard], mayUse }, settings);
-    const reviews = queries.flatMap((query) => query.subject_access_review ?? []);
-    return { message, namespaces: [...new Set(reviews.map((review) => review.resource_attributes.namespace))] };
-  };
-  assert.deepEqual(ask(null).namespaces, [null]);
-  assert.match(ask(null).message, /no slot left/);
-  assert.match(ask('shop').message, /no slot left/);
-  assert.match(ask('other').message, /is forbidden/);
-});
-
 test('a pod whose place has no free name is refused with 429, and gets the place in the next period', () => {
   const one = k.spread('zones', { ...zones.spec, subsets: [{ name: 'a', maxReplicas: 1 }, { name: 'b' }] });
   const create = (now, ...others) =>

@@ -61,16 +61,9 @@ pub struct ServiceAccount {
 }
 
 impl ServiceAccount {
-    /// Fails unless RBAC lets it list and watch the resource. The host keeps each answer for 5 s, and a drain meets many
-    /// namespaces in that time, so the right to all of them is asked for first.
+    /// Fails unless RBAC lets it list and watch the resource. The host keeps each answer for 5 s, so the question names
+    /// the namespace: an old answer about them all would let a first list through after the right was taken away.
     pub fn check(&self, resource: &Resource, namespace: Option<&str>) -> Result<(), PolicyError> {
-        match self.check_within(resource, None) {
-            Err(error) if namespace.is_some() && error.is_forbidden() => self.check_within(resource, namespace),
-            checked => checked,
-        }
-    }
-
-    fn check_within(&self, resource: &Resource, namespace: Option<&str>) -> Result<(), PolicyError> {
         #[derive(Deserialize)]
         struct Answer {
             allowed: bool,
