@@ -23,10 +23,12 @@ const spread: Json = k.spread('web', {
   subsets: [{ name: 'a', maxReplicas: 20_000 }, { name: 'b' }],
 });
 
+const pinned: Json = k.running(k.pod('web-0', web), 'app@sha256:1', 'app@sha256:1');
+
 /** For these the policies list every field that they may read of a pod that is not being adopted or given a sidecar. */
 const NEEDING_ALL_FIELDS: Json[] = [
   web,
-  k.running(k.pod('web-0', web, { meta: { generation: 2 } }), 'app@sha256:1', 'app@sha256:1'),
+  { ...pinned, metadata: { ...pinned.metadata, generation: 2 } },
   budget,
   {
     ...spread,
